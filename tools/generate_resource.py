@@ -15,6 +15,7 @@ from pydantic import BaseModel
 from seedset.api.resource import GROUP, KIND, PLURAL, VERSION, SeedSet
 from seedset.api.status import SeedSetStatus
 from tools.chart_values import Values
+from tools.descriptions import WithDescriptions
 from tools.programs import ROOT
 
 Schema = dict[str, Any]
@@ -28,7 +29,7 @@ _TYPE_WORDS = {"string": "text", "integer": "whole number", "boolean": "boolean"
 
 def schema_of(model: type[BaseModel]) -> Schema:
     """The model's JSON Schema with its references written out, and nothing nullable: absent is how to say none."""
-    whole = model.model_json_schema()
+    whole = model.model_json_schema(schema_generator=WithDescriptions)
 
     def flatten(node: Schema) -> Schema:
         node = dict(node)

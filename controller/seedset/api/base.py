@@ -10,7 +10,6 @@ class Model(BaseModel):
         validate_by_name=True,
         serialize_by_alias=True,
         extra="forbid",
-        use_attribute_docstrings=True,
         hide_input_in_errors=True,
         defer_build=True,
     )

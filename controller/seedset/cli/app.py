@@ -130,8 +130,6 @@ def _fail(args: Sequence[str], reason: Reason, message: str) -> None:
 
 
 def main() -> int:
-    # A run builds millions of objects and no cycles: the collector would only walk them again and again.
-    gc.disable()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if sys.stdout is None:
         complain("standard output is closed")

@@ -14,6 +14,7 @@ from seedset.api.errors import Reason, SeedSetError
 from seedset.api.handover import INPUTS_FOLDER, TERMINATION_LOG, Snapshot
 from seedset.api.report import Outcome, Report
 from seedset.api.run import Decisions, Fence, Request
+from seedset.api.startup import prepare_for_one_run
 from seedset.job.mounts import Mounts
 from seedset.job.output import lines_for_people, result_of
 
@@ -55,8 +56,7 @@ def main() -> int:
     # A container's first process ignores SIGTERM by default. Ending at once is safe: the database rolls back.
     signal.signal(signal.SIGTERM, lambda number, _: os._exit(128 + number))
 
-    # Rows form no cycles, and each collection would walk all of them.
-    gc.disable()
+    prepare_for_one_run()
     report = apply(options.inputs)
     gc.freeze()
     result = result_of(report)
