@@ -83,7 +83,7 @@ def refusal(name, content, reason=Reason.INVALID_ROWS, **options):
 
 
 def normal(kind, cell, **options):
-    [value], causes = read_values([cell], Reading(kind, "c", **options))
+    [value], causes, _ = read_values([cell], Reading(kind, "c", **options))
     assert not causes
     assert value is None or type(value) is str
     return value

@@ -65,7 +65,7 @@ def test_two_readings_name_the_option(kind):
 
 def test_a_point_is_in_doubt_beside_a_decimal_comma():
     assert normal(Kind.DECIMAL, "1,234", decimal=",") == "1.234"
-    cells, causes = read_values(["1.234", *["2"] * 2000, "0,5"], Reading(Kind.DECIMAL, "c"))
+    cells, causes, _ = read_values(["1.234", *["2"] * 2000, "0,5"], Reading(Kind.DECIMAL, "c"))
     assert (list(causes), cells[-1]) == ([0], "0.5")
 
 

@@ -97,13 +97,13 @@ def test_bad_array(element, cell, words):
 
 
 def test_quoted_and_bare_stay_apart_in_one_column():
-    assert read_values(["7", Quoted("7"), "7"], Reading(Kind.UNTYPED, "c")) == (["7", '"7"', "7"], {})
+    assert read_values(["7", Quoted("7"), "7"], Reading(Kind.UNTYPED, "c")) == (["7", '"7"', "7"], {}, {str})
 
 
 def test_long_column_keeps_its_gaps_and_finds_its_bad_cells():
     cells = [f"+{n}" if n > 5000 else str(n) for n in range(60_000)] + [None, *Gap, "x"]
     cells[7] = "x"
-    found, causes = read_values(cells, Reading(Kind.INTEGER, "c"))
+    found, causes, _ = read_values(cells, Reading(Kind.INTEGER, "c"))
     assert found == [*("x" if n == 7 else str(n) for n in range(60_000)), None, *Gap, "x"]
     assert list(causes) == [7, 60_003]
 
@@ -139,8 +139,8 @@ def test_a_value_reads_the_same_alone_in_company_and_again(seed, kind, element):
     chance = random.Random(seed)
     reading = Reading(kind, "c", element, decimal=".")
     texts = [near_misses(chance) for _ in range(100)]
-    together, causes = read_values([*texts, " "], reading)
+    together, causes, _ = read_values([*texts, " "], reading)
     for index, text in enumerate(texts):
-        [alone], alone_causes = read_values([text], reading)
+        [alone], alone_causes, _ = read_values([text], reading)
         assert (alone, alone_causes.get(0)) == (together[index], causes.get(index)), text
-        assert alone_causes or read_values([alone], reading) == ([alone], {}), text
+        assert alone_causes or read_values([alone], reading) == ([alone], {}, {str}), text

@@ -19,7 +19,6 @@ _FRACTION = re.compile(r":\d\d(\.\d*[1-9])?0*(?:[-+][\d:]+)?$")
 class Converted:
     cells: list[Cell]
     types: set[type]
-    """Of the cells. Each look at a long column is a trip through memory, so this is found once."""
     causes: dict[int, str] = field(default_factory=dict)
     """Why a cell does not fit, by its index."""
     rounded: dict[str, str] = field(default_factory=dict)
@@ -35,10 +34,11 @@ def convert(
     pattern: str | None = None,
     secret: bool = False,
 ) -> Converted:
-    normal, causes = read_values(cells, Reading(column.kind, column.name, column.element, decimal, pattern))
+    reading = Reading(column.kind, column.name, column.element, decimal, pattern, column.utc_mark)
+    normal, causes, types = read_values(cells, reading)
     if causes:
         normal = [Gap.LEFT_OUT if index in causes else cell for index, cell in enumerate(normal)]
-    types = set(map(type, normal))
+        types = set(map(type, normal))
     texts = _texts(normal, types)
     answer = driver.convert(table, column, texts) if texts else {}
     if not answer:

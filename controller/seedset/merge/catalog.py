@@ -47,6 +47,8 @@ class Column:
     """No column of the user's, but the engine's own handle on a row, such as SQLite's rowid."""
     element: Kind | None = None
     length: int | None = None
+    utc_mark: str = ""
+    """What the canonical text of a timestamp ends in. The row readers add it, which leaves `convert` less to answer."""
 
 
 @dataclass(frozen=True)

@@ -66,7 +66,7 @@ def read_date(text: str, column: str, pattern: str | None) -> str:
     return day.isoformat()
 
 
-def read_timestamp(text: str, column: str, pattern: str | None) -> str:
+def read_timestamp(text: str, column: str, pattern: str | None, utc_mark: str = "") -> str:
     if infinity := _INFINITIES.get(text.strip().lower()):
         return infinity
     day, clock = _moment(text, column, pattern)
@@ -74,7 +74,7 @@ def read_timestamp(text: str, column: str, pattern: str | None) -> str:
         moment = datetime(day.year, day.month, day.day) + timedelta(0, clock.seconds - 60 * (clock.offset or 0))
     except OverflowError:
         raise ValueError("lies outside the years 1 to 9999 in UTC") from None
-    return moment.isoformat(" ") + clock.fraction
+    return moment.isoformat(" ") + clock.fraction + utc_mark
 
 
 def read_time(text: str, column: str, pattern: str | None) -> str:
@@ -88,7 +88,7 @@ def read_time(text: str, column: str, pattern: str | None) -> str:
     return f"{normal}{'-' if clock.offset < 0 else '+'}{abs(clock.offset) // 60:02}:{abs(clock.offset) % 60:02}"
 
 
-def read_iso_timestamps(texts: list[str]) -> list[str]:
+def read_iso_timestamps(texts: list[str], utc_mark: str) -> list[str]:
     """Many at once, all known to be ISO 8601 with seconds, and no finer than microseconds."""
     moments = list(map(datetime.fromisoformat, texts))
     typed = joined = "\n".join(texts) + "\n"
@@ -99,6 +99,7 @@ def read_iso_timestamps(texts: list[str]) -> list[str]:
     joined = joined.replace("T", " ")
     if "." in joined:
         joined = re.sub(r"\.0+\n|(\.\d*[1-9])0+\n", lambda found: (found[1] or "") + "\n", joined)
+    joined = joined.replace("\n", utc_mark + "\n")
     return texts if joined == typed else joined.splitlines()
 
 

@@ -9,8 +9,7 @@ from collections import deque
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import partial
-from itertools import filterfalse
-from typing import Any
+from typing import Any, NamedTuple
 
 from seedset.api.kinds import Kind
 from seedset.rows import numbers, times
@@ -36,12 +35,22 @@ class Reading:
     decimal: str | None = None
     pattern: str | None = None
     """For `strptime`."""
+    utc_mark: str = ""
+    """To put after a timestamp."""
 
 
-def read_values(cells: list[Cell], reading: Reading) -> tuple[list[Cell], dict[int, str]]:
-    """The normal cells, perhaps as the same list, and by row index the cause of each bad one."""
-    if reading.kind is Kind.TEXT and _is_plain_text(cells):
-        return cells, {}
+class Normal(NamedTuple):
+    cells: list[Cell]
+    """Perhaps the list that was given."""
+    causes: dict[int, str]
+    """Of each bad cell, by row index."""
+    types: set[type]
+    """Of the cells. Each look at a long column is a trip through memory, so this is found on the way."""
+
+
+def read_values(cells: list[Cell], reading: Reading) -> Normal:
+    if reading.kind is Kind.TEXT and (types := _types_if_plain_text(cells)):
+        return Normal(cells, {}, types)
     column = _Column(reading)
     for start in range(0, len(cells), _BATCH):
         column.add(cells[start : start + _BATCH])
@@ -50,7 +59,7 @@ def read_values(cells: list[Cell], reading: Reading) -> tuple[list[Cell], dict[i
         for index, cell in enumerate(cells):
             if isinstance(cell, str) and numbers.has_two_readings(cell):
                 column.causes[index] = numbers.AMBIGUOUS
-    return column.cells, dict(sorted(column.causes.items()))
+    return Normal(column.cells, dict(sorted(column.causes.items())), column.types)
 
 
 class _Column:
@@ -59,6 +68,7 @@ class _Column:
     def __init__(self, reading: Reading) -> None:
         self.cells: list[Cell] = []
         self.causes: dict[int, str] = {}
+        self.types: set[type] = set()
         self.has_decimal_comma = False
         self._reading = reading
         self._convert = _converter(reading)
@@ -74,13 +84,16 @@ class _Column:
             self._normal, self._bad = {}, {}
         if types == {str} and len(set(cells[:_SAMPLE])) == _SAMPLE and (normal := _read_batch(cells, self._reading)):
             self.cells += normal
+            self.types.add(str)
             return
-        if unknown := list(set(cells).difference(self._normal, _NO_TEXT)):
+        distinct = set(cells)
+        if unknown := list(distinct.difference(self._normal, _NO_TEXT)):
             normal = _read_batch(unknown, self._reading)
             self._normal.update(zip(unknown, normal or map(self._read, unknown), strict=True))
         if self._bad:
             self.causes |= {n: self._bad[cell] for n, cell in enumerate(cells, len(self.cells)) if cell in self._bad}
         self.cells += map(self._normal.get, cells, cells)
+        self.types.update(map(type, map(self._normal.get, distinct, distinct)))
 
     def _plain(self, cells: list[Any]) -> list[Any]:
         """Cells that are equal only if they mean the same."""
@@ -129,7 +142,7 @@ def _read_batch(texts: list[str], reading: Reading) -> list[str] | None:
     try:
         if reading.kind is Kind.DATE:
             deque(map(date.fromisoformat, texts), maxlen=0)
-        return times.read_iso_timestamps(texts) if reading.kind is Kind.TIMESTAMP else texts
+        return times.read_iso_timestamps(texts, reading.utc_mark) if reading.kind is Kind.TIMESTAMP else texts
     except (ValueError, OverflowError):
         return None
 
@@ -141,6 +154,8 @@ def _converter(reading: Reading) -> Convert:
         return partial(read_array, element=element, convert=_converter(replace(reading, kind=element, element=None)))
     if kind in _NUMBER_READERS:
         return partial(_NUMBER_READERS[kind], mark=reading.decimal)
+    if kind is Kind.TIMESTAMP:
+        return partial(times.read_timestamp, column=reading.column, pattern=reading.pattern, utc_mark=reading.utc_mark)
     if kind in _TIME_READERS:
         return partial(_TIME_READERS[kind], column=reading.column, pattern=reading.pattern)
     return _PLAIN_READERS[kind]
@@ -151,12 +166,16 @@ _uuid = re.compile(r"(?:urn:uuid:)?\{?([0-9a-f]{8})-?([0-9a-f]{4})-?([0-9a-f]{4}
 _relative_range = re.compile(rf'\[[" ]*(?:{times.RELATIVE})[" ]*,|\[[^,]*,[" ]*(?:{times.RELATIVE})[" ]*[\])]', re.I)
 
 
-def _is_plain_text(cells: list[Any]) -> bool:
-    types = set(map(type, cells))
-    if Quoted in types or Nested in types:
-        return False
-    texts = cells if types == {str} else [cell for cell in cells if type(cell) is str]
-    return all(map(_is_unicode, filterfalse(str.isascii, texts)))
+def _types_if_plain_text(cells: list[Any]) -> set[type] | None:
+    types: set[type] = set()
+    for start in range(0, len(cells), _BATCH):
+        batch = cells[start : start + _BATCH]
+        types.update(map(type, batch))
+        if Quoted in types or Nested in types:
+            return None
+        if not _is_unicode("".join(batch if types == {str} else [cell for cell in batch if type(cell) is str])):
+            return None
+    return types
 
 
 def _is_unicode(text: str) -> bool:
@@ -208,7 +227,7 @@ _NUMBER_READERS = {
     Kind.DECIMAL: numbers.read_decimal,
     Kind.FLOAT: numbers.read_float,
 }
-_TIME_READERS = {Kind.DATE: times.read_date, Kind.TIME: times.read_time, Kind.TIMESTAMP: times.read_timestamp}
+_TIME_READERS = {Kind.DATE: times.read_date, Kind.TIME: times.read_time}
 _PLAIN_READERS: dict[Kind, Convert] = {
     Kind.TEXT: str,
     Kind.OTHER: _read_other,

@@ -66,6 +66,6 @@ def _parenthesised(session: Session, column: MySQLColumn, expression: str) -> st
         text = _EMPTY_DOCUMENTS[expression]
     else:
         return None
-    [normal], causes = read_values([text], Reading(column.kind, column.name, decimal="."))
+    [normal], causes, _ = read_values([text], Reading(column.kind, column.name, decimal="."))
     value = None if causes else convert(session, column, [str(normal)]).get(str(normal), normal)
     return value if isinstance(value, str) else None

@@ -213,6 +213,7 @@ def _column(
         exact=not (collation or equal_in_other_spellings),
         element=_KINDS.get(element, Kind.OTHER) if element else None,
         length=modifier - _HEADER_BYTES if base in ("varchar", "bpchar") and modifier >= 0 else None,
+        utc_mark="+00" if base == "timestamptz" else "",
         cast=cast,
         base=base,
         domain=domain,

@@ -19,15 +19,12 @@ MOST_REFUSALS = 50
 
 _SAFE_INTEGER_WIDTH = {"int2": 4, "int4": 9, "int8": 18}
 _FREE_TEXT = (Kind.TEXT, Kind.JSON, Kind.ARRAY, Kind.OTHER)
-_UP_TO_MICROSECONDS = range(len("2000-01-01 00:00:00"), len("2000-01-01 00:00:00.000001") + 1)
 _OFFSET_TIME = re.compile(r"(\d\d:\d\d:\d\d)(\.\d+)?([-+]\d\d:\d\d)")
 _MOVING_DAY = re.compile(r"\b(now|today|tomorrow|yesterday)\b", re.IGNORECASE)
 
 
 def convert(session: Session, column: PostgresColumn, values: Collection[str]) -> dict[str, str | Refused]:
     converted: dict[str, str | Refused] = {}
-    if column.base == "timestamptz":
-        converted = {text: text + "+00" for text in values if "+" not in text}
     if column.kind in _FREE_TEXT and any("\0" in "".join(batch) for batch in batches(values, 500)):
         converted = {text: Refused("PostgreSQL cannot store a NUL character") for text in values if "\0" in text}
     if column.is_range:
@@ -60,7 +57,9 @@ def _in_doubt(column: PostgresColumn, values: Collection[str]) -> Collection[str
             return ()
         return [text for text in values if len(text) > width]
     if column.kind is Kind.TIMESTAMP and column.modifier in (-1, 6):
-        return [text for text in values if len(text) not in _UP_TO_MICROSECONDS]
+        mark = column.utc_mark
+        shortest, longest = len("2000-01-01 00:00:00" + mark), len("2000-01-01 00:00:00.000001" + mark)
+        return [text for text in values if not (shortest <= len(text) <= longest and text.endswith(mark))]
     if column.scale and column.scale[0] > 0:
         before, after = column.scale
         fraction = rf"\.\d{{{after}}}" if after else ""
