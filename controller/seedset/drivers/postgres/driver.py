@@ -8,9 +8,9 @@ import json
 import zlib
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
+from itertools import islice
 from typing import cast
 
-from seedset.api.batches import batches
 from seedset.api.errors import Reason, SeedSetError
 from seedset.drivers.connection import Connection
 from seedset.drivers.contract import LEDGER, Capability, Commit, Page, Refused, Server, Wanted
@@ -25,6 +25,7 @@ from seedset.merge.steps import Delete, Insert, Match, Purpose, RowsCheck, Updat
 
 LOCK_CLASS = 0x5EED5E7
 COPY_FROM_ROWS = 100
+LEDGER_BATCH = 256
 
 _SETTINGS = """
     SET LOCAL TimeZone = 'UTC'; SET LOCAL DateStyle = 'ISO, YMD'; SET LOCAL IntervalStyle = 'postgres';
@@ -232,18 +233,31 @@ class Postgres(TransactionalDriver):
         self._move_sequences(list(self._explicit_ids))
 
     def _write_ledger(self, pages: Iterable[Page]) -> None:
-        for batch in batches(pages, 500):
-            sections = [page.section for page in batch if page.number is None]
-            if sections:
-                self._session.run(f"DELETE FROM {self._ledger} WHERE section = ANY ($1)", sections)
-            self._session.run(
-                f"DELETE FROM {self._ledger}"
-                " WHERE (section, page) IN (SELECT * FROM unnest($1::text[], $2::integer[]))",
-                [page.section for page in batch],
-                [page.number for page in batch],
-            )
+        remaining = iter(pages)
+        waiting: list[Page] = []
+
+        def making_more(batch: Iterable[Page]) -> Iterator[Page]:
+            """The next batch is made while the server stores this one."""
+            for page in batch:
+                yield page
+                waiting.extend(islice(remaining, 1))
+
+        while batch := waiting + list(islice(remaining, LEDGER_BATCH - len(waiting))):
+            waiting.clear()
+            self._remove_pages(batch)
             latest = {page[:2]: page for page in batch}.values()
-            self._session.copy(f"{self._ledger} (section, page, body)", (p for p in latest if p.body is not None))
+            self._session.copy(
+                f"{self._ledger} (section, page, body)", making_more(p for p in latest if p.body is not None)
+            )
+
+    def _remove_pages(self, pages: Sequence[Page]) -> None:
+        if sections := [page.section for page in pages if page.number is None]:
+            self._session.run(f"DELETE FROM {self._ledger} WHERE section = ANY ($1)", sections)
+        self._session.run(
+            f"DELETE FROM {self._ledger} WHERE (section, page) IN (SELECT * FROM unnest($1::text[], $2::integer[]))",
+            [page.section for page in pages],
+            [page.number for page in pages],
+        )
 
     def _commit_transaction(self) -> None:
         try:
