@@ -1,7 +1,7 @@
 """The little that SQL engines share: quoting, and when to read a whole table rather than look rows up."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from operator import itemgetter
 
 from seedset.merge.catalog import Names, Values
@@ -26,10 +26,11 @@ def scanned_columns(columns: Names, match: Match) -> Names:
     return columns + tuple(name for name in match.by if name not in columns)
 
 
-def keep_matching(rows: Iterable[Values], columns: Names, match: Match) -> Iterator[Values]:
+def keep_matching(rows: Iterable[Values], columns: Names, match: Match) -> Iterable[Values]:
     """Of a scan of `scanned_columns`, `columns` of the rows whose text is among the keys."""
     scanned = scanned_columns(columns, match)
-    key_of = itemgetter(*map(scanned.index, match.by))
-    keys = set(match.keys) if len(match.by) > 1 else {key[0] for key in match.keys}
-    matching = (row for row in rows if key_of(row) in keys)
-    return matching if scanned == columns else map(itemgetter(slice(len(columns))), matching)
+    if not match.or_others:
+        key_of = itemgetter(*map(scanned.index, match.by))
+        keys = set(match.keys) if len(match.by) > 1 else {key[0] for key in match.keys}
+        rows = (row for row in rows if key_of(row) in keys)
+    return rows if scanned == columns else map(itemgetter(slice(len(columns))), rows)

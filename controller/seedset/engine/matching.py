@@ -6,9 +6,10 @@ where the database has a looser idea of equal keys is it asked to fold them.
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, repeat
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 from typing import Any, cast
 
+from seedset.api.batches import batches
 from seedset.api.errors import Reason, SeedSetError
 from seedset.api.lines import place
 from seedset.api.tables import OnRemove
@@ -24,6 +25,7 @@ from seedset.merge.sides import Entry, Row
 from seedset.merge.steps import Match
 
 MOST_NAMED = 5
+_BATCH = 128
 
 
 class Matching:
@@ -40,9 +42,7 @@ class Matching:
 
     def rows(self) -> list[Row]:
         self._references.spell_seed_keys(self._seed)
-        for row in self._seed.rows:
-            if (first := self._rows.setdefault(row.key, row)) is not row:
-                self._same_key(first, row)
+        self._add_seed()
         self._add_ledger()
         self._add_table()
         find = self._rows.get if matches_exactly(self._layout) else self._fold()
@@ -53,8 +53,17 @@ class Matching:
                 f"{self._layout.label}.{name} is no longer managed, since no row names it. Its values stay"
                 for name in sorted(self._translator.dropped_columns)
             ]
-        managed = [row for row in self._rows.values() if row.seed is not None or row.last is not None]
+        managed = [row for row in self._rows.values() if row.seed is not None or row.recorded is not None]
         return self._seed.rows if managed == self._seed.rows else managed  # One long list, not two.
+
+    def _add_seed(self) -> None:
+        rows = self._seed.rows
+        self._rows = dict(zip(map(attrgetter("key"), rows), rows, strict=True))
+        if len(self._rows) < len(rows):
+            self._rows = {}
+            for row in rows:
+                if (first := self._rows.setdefault(row.key, row)) is not row:
+                    self._same_key(first, row)
 
     def _same_key(self, first: Row, second: Row) -> None:
         key = place(self._layout.label, second.key)
@@ -76,7 +85,7 @@ class Matching:
             if page.owner == self._ledger_name:
                 self._add_entries(page, new, old)
             else:
-                self._others.append((page, [Row(layout, self._key(entry), last=entry) for entry in new]))
+                self._others.append((page, [Row(layout, self._key(entry), recorded=entry) for entry in new]))
                 layout.also_read([name for name in translator.key_of(page) if name in layout.table.columns])
         for entry in (row.last for _, rows in self._others for row in rows if row.last and row.last.retired):
             self._read_retire_column(entry)
@@ -85,12 +94,11 @@ class Matching:
         """Most entries say just what the seed still does, and need none of the care that the others get."""
         if page.notes or page.place.section != self._section:
             return self._add_entries(page, self._translator.entries([page])[0], ())
-        find, width, number = self._rows.get, len(page.key), page.place.number
-        others = []
-        for values in page.rows:
-            row = find(values[:width])
-            if row is not None and row.seed == values and row.last is None:
-                row.last, row.page = Entry(row.seed), number
+        found = list(map(self._rows.get, page.row_keys()))
+        number, others = page.place.number, []
+        for row, values in zip(found, page.rows, strict=True):
+            if row is not None and row.seed == values and row.recorded is None:
+                row.recorded, row.page = row.seed, number
             else:
                 others.append(Entry(values))
         return self._add_entries(page, others, ())
@@ -111,12 +119,12 @@ class Matching:
                 row = rows.get(self._stored_key(entry))
             if row is None and not doubtful and None not in key and MISSING not in key:
                 row = rows[key] = Row(self._layout, key)
-            if row is None or row.last is not None:
+            if row is None or row.recorded is not None:
                 shelf.spoiled.add(page.place)
                 if row is None:
                     shelf.orphans.append(tuple(part or "" for part in key))
                 continue
-            row.last = Entry(row.seed, *entry[1:]) if row.seed and entry.values == row.seed else entry
+            row.recorded = Entry(row.seed, *entry[1:]) if row.seed and entry.values == row.seed else entry
             row.page, row.outdated = number, outdated
             if old is not None and old is not entry:
                 self._references.note_updated(row, old)
@@ -144,27 +152,36 @@ class Matching:
         for each in rows.values() if layout.sensitive else ():
             layout.also_read(list(each.last.released) if each.last else ())
         old_keys = [key for keys in self._seed.old_keys.values() for key in keys] if self._others else []
+        exact = matches_exactly(layout)
+        for key in old_keys if exact else ():
+            rows.setdefault(key, Row(layout, key))
         keys = [*rows, *(key for key in {*by_stored_key, *old_keys} if key not in rows)]
         width, key_width = len(layout.columns), len(layout.key)
         find = (lambda key: by_stored_key.get(key) or rows.get(key)) if by_stored_key else rows.get
         # A reference outside the key is still an id. It is put right later, from its copy in `extra`.
         plain = [n for n, name in enumerate(layout.columns) if n < key_width or name not in layout.references]
         compared = itemgetter(*plain) if len(plain) < width else itemgetter(slice(width))
-        for values in self._read(keys):
-            key = values[:key_width]
-            row = find(key)
-            if row is None:
-                row = rows[key] = Row(layout, key)
-            if row.database is not None:
-                raise self._ambiguous(row)
-            seed: Any = row.seed
-            row.database = seed if seed and compared(values) == compared(seed) else values[:width]
-            row.extra = values[width:]
+        key_of = itemgetter(slice(key_width))
+        for batch in batches(self._read(keys, exact), _BATCH):
+            for row, values in zip(list(map(find, map(key_of, batch))), batch, strict=True):
+                if row is None:
+                    if exact:
+                        continue
+                    row = rows.setdefault(key_of(values), Row(layout, key_of(values)))
+                if row.database is not None:
+                    raise self._ambiguous(row)
+                seed: Any = row.seed
+                if values == seed:
+                    row.database = seed
+                else:
+                    row.database = seed if seed and compared(values) == compared(seed) else values[:width]
+                    row.extra = values[width:]
 
-    def _read(self, keys: list[Key]) -> Iterable[tuple[Any, ...]]:
+    def _read(self, keys: list[Key], exact: bool) -> Iterable[tuple[Any, ...]]:
         layout = self._layout
         if layout.references.keys().isdisjoint(layout.key):
-            return self._driver.read(layout.table, layout.read_columns, Match(layout.key, keys)) if keys else ()
+            match = Match(layout.key, keys, or_others=exact)
+            return self._driver.read(layout.table, layout.read_columns, match) if keys else ()
         match = Match(layout.key, stored_keys(layout, keys))
         found = list(self._driver.read(layout.table, layout.read_columns, match)) if match.keys else []
         return self._references.name_keys(layout, found)
@@ -215,7 +232,7 @@ class Matching:
                     owned.append((row, page.owner))
                     continue
                 self._shelf.take(page, index)
-                row.last, row.outdated = row.last or other.last, True
+                row.recorded, row.outdated = row.recorded or other.recorded, True
         owned += self._owned_under_another_key()
         if owned:
             named = "; ".join(f"{row} is managed by {owner}" for row, owner in owned[:MOST_NAMED])

@@ -104,7 +104,7 @@ class Directories:
         if reference and any(named):
             directory = self.of(reference)
             for index, (row, side) in enumerate(zip(rows, sides, strict=True)):
-                if side and ((formerly and row.last) or row.seed is None) and (name := values[index]) is not None:
+                if side and ((formerly and row.recorded) or row.seed is None) and (name := values[index]) is not None:
                     values[index] = directory.renamed.get(name, name)
             names = {value for value, is_name in zip(values, named, strict=True) if is_name and value is not None}
             spellings = directory.look_up(names, layout.table.columns[hop.column])
@@ -144,7 +144,7 @@ class Directory:
         self._add([row for row in managed if row.seed is not None])
         self._add([row for row in managed if row.seed is None])
         self._own = set(self.rows)
-        changed = [row for row in managed if row.last and (row.last.values is not row.seed or self._has_hops)]
+        changed = [row for row in managed if row.recorded and (row.recorded is not row.seed or self._has_hops)]
         for row, former in zip(changed, self._name(changed, formerly=True), strict=True):
             if former is not None and row in self._names and former != self._names[row]:
                 self.renamed[former] = self._names[row]

@@ -14,7 +14,7 @@ from seedset.engine.ledger.shelf import EntryOf, encoder
 from seedset.engine.survey import Survey
 from seedset.merge.catalog import Key, Value, Values
 from seedset.merge.plan import Plan
-from seedset.merge.sides import UNSET, Entry, Layout, Row
+from seedset.merge.sides import UNSET, Entry, Layout, Recorded, Row
 from seedset.merge.steps import Generated, Match
 from seedset.merge.verdicts import Verb, Verdict
 
@@ -27,14 +27,14 @@ def fence_pages(survey: Survey) -> Iterator[Page]:
 def record(survey: Survey, plan: Plan, report: Report, progress: Progress) -> Iterator[Page]:
     """Not itself a generator: a driver may be in the middle of writing when it asks for the next page."""
     unmade = {plan.future.writes[ticket].row for ticket in progress.unmade}
-    amended = {row: row.last for row in unmade}
+    amended = {row: row.recorded for row in unmade}
     for layout in survey.tables:
         if layout.table.rewrites:
             amended |= _as_stored(survey, layout, plan, progress)
 
-    def entry_of(row: Row) -> Entry | None:
+    def entry_of(row: Row) -> Recorded:
         verdict = plan.verdicts.get(row)
-        return amended.get(row, verdict.entry) if verdict else row.last
+        return amended.get(row, verdict.recorded) if verdict else row.recorded
 
     changes = made(plan, chain(report.changes, log.deleted_values(plan)), progress.unmade)
     counts = count_actions(made(plan, report.changes, progress.unmade)) if unmade else report.counts

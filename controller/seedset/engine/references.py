@@ -56,18 +56,19 @@ class References:
             for row, name in zip(present, map(names.get, ids, ids), strict=True):
                 if (held := row.database) and held[position] != name:
                     row.database = (*held[:position], name, *held[position + 1 :])
-        updates = self._updates(layout, positions, [row.last.values for row in rows if row.last])
+        recorded = (row.recorded for row in rows if row.recorded)
+        updates = self._updates(layout, positions, [r.values if isinstance(r, Entry) else r for r in recorded])
         for row in rows if updates else ():
-            if row.last and (updated := _updated(row.last, updates)) is not row.last:
-                self.note_updated(row, row.last)
-                row.last = updated
+            if (last := row.last) and (updated := _updated(last, updates)) is not last:
+                self.note_updated(row, last)
+                row.recorded = updated
 
     def note_updated(self, row: Row, recorded: Entry) -> None:
         self._directories.as_recorded.setdefault(row, recorded.values)
         row.outdated = True
 
     def move_entry(self, source: Row, row: Row) -> None:
-        row.last, row.page, row.outdated, source.last = source.last, source.page, source.outdated, None
+        row.recorded, row.page, row.outdated, source.recorded = source.recorded, source.page, source.outdated, None
         if source in self._directories.as_recorded:
             self._directories.as_recorded[row] = self._directories.as_recorded.pop(source)
 

@@ -68,7 +68,7 @@ class Survey:
         unseen = [
             f"Rows of {layout.label} that seem deleted may be hidden from this account by {layout.table.hides_rows}"
             for layout, rows in self.tables.items()
-            if layout.table.hides_rows and any(row.last and row.database is None for row in rows)
+            if layout.table.hides_rows and any(row.recorded and row.database is None for row in rows)
         ]
         return [warning for seed in self.seeds.values() for warning in seed.warnings] + unseen
 
@@ -122,7 +122,7 @@ class Survey:
             if last := row.last:
                 values = self._opened(row, dict(zip(layout.columns, last.values, strict=True)))
                 stored, released = self._opened(row, last.stored), self._opened(row, last.released)
-                row.last = last._replace(values=tuple(values.values()), stored=stored, released=released)
+                row.recorded = last._replace(values=tuple(values.values()), stored=stored, released=released)
 
     def _opened(self, row: Row, values: Mapping[str, Any]) -> dict[str, Any]:
         opened = dict(values)

@@ -37,7 +37,7 @@ class Plan:
 
 def merge(tables: Tables, decisions: Decisions, facts: Facts) -> Plan:
     pointers = Pointers(list(tables), facts)
-    rows = [row for table in tables.values() for row in table if not _agrees(row)]
+    rows = [row for table in tables.values() for row in _disagreeing(table)]
 
     def judge(settle: Callable[[Row, str | None], Take | None], held: Mapping[Row, str]) -> Pass:
         judged = Pass(rows, settle)
@@ -86,6 +86,12 @@ def _most_removals(layout: Layout, rows: Sequence[Row]) -> float:
     # Rows that are already retired or deleted would only dilute the share.
     managed = sum(row.last is not None and not row.last.retired and row.database is not None for row in rows)
     return managed * int(limit.removesuffix("%")) / 100
+
+
+def _disagreeing(rows: Sequence[Row]) -> list[Row]:
+    """Sides that agree are nearly always one tuple, which is quick to see."""
+    unsure = [row for row in rows if not row.seed is row.database is row.recorded is not None or row.outdated]
+    return [row for row in unsure if row.recorded is None or not _agrees(row)]
 
 
 def _agrees(row: Row) -> bool:

@@ -45,6 +45,14 @@ class Entry(NamedTuple):
     retired: Retirement | None = None
 
 
+Recorded = Entry | Side | None
+"""An entry that says just what the seed does may be held as the seed's own tuple, which costs no time or memory."""
+
+
+def as_entry(recorded: Recorded) -> Entry | None:
+    return recorded if recorded is None or isinstance(recorded, Entry) else Entry(recorded)
+
+
 class Hop(NamedTuple):
     column: str
     parent: "Layout"
@@ -157,11 +165,15 @@ class Row:
     seed: Side | None = None
     database: Values | None = None
     extra: Values = ()
-    last: Entry | None = None
+    recorded: Recorded = None
     page: int | None = None
     """Where the ledger keeps `last`, if it is this ledger name's."""
     outdated: bool = False
     """The ledger spells `last` in a way that will not be understood for ever, such as by a table's old name."""
+
+    @property
+    def last(self) -> Entry | None:
+        return as_entry(self.recorded)
 
     @property
     def renamed_from(self) -> Key | None:
@@ -183,12 +195,13 @@ class Row:
 
     def applied(self, position: int) -> tuple[Value, Value]:
         """What the seed last said of a managed column, and what the table then stored."""
-        assert self.last is not None
+        last = self.last
+        assert last is not None
         column = self.layout.columns[position]
-        said = self.last.values[position]
+        said = last.values[position]
         if said is UNSET:
             said = self.layout.defaults[column]
-        return said, self.last.stored.get(column, said)
+        return said, last.stored.get(column, said)
 
 
 Tables = Mapping[Layout, Sequence[Row]]

@@ -65,6 +65,8 @@ class Match:
 
     by: Names
     keys: Sequence[Key]
+    or_others: bool = False
+    """The reader passes over rows that it did not ask for, so a driver that scans need not sift."""
 
 
 class Purpose(Enum):

@@ -11,7 +11,7 @@ from seedset.api.report import Action, Change, ConflictKind
 from seedset.api.spec import Take
 from seedset.api.tables import OnRemove, Owner
 from seedset.merge.catalog import Names, Value
-from seedset.merge.sides import NOTHING, UNSET, Entry, Retirement, Row
+from seedset.merge.sides import NOTHING, UNSET, Entry, Recorded, Retirement, Row, as_entry
 from seedset.merge.values import Ruling, edits, rule
 
 
@@ -26,15 +26,15 @@ class Verb(IntEnum):
 @dataclass(slots=True, eq=False)
 class Verdict:
     row: Row
-    _entry: Entry | None
+    recorded: Recorded
+    """The row's last applied afterwards."""
     verb: Verb | None = None
     values: Mapping[str, Value] = field(default_factory=lambda: NOTHING)
     """What an update sets."""
 
     @property
     def entry(self) -> Entry | None:
-        """The row's last applied afterwards. An insert's is made on demand, which spares a first load much memory."""
-        return Entry(self.row.seed or ()) if self.verb is Verb.INSERT else self._entry
+        return as_entry(self.recorded)
 
     @property
     def records(self) -> bool:
@@ -116,7 +116,7 @@ class Pass:
         assert row.seed is not None
         if row not in self._gone:
             self.changes.append(Change(Action.INSERT, row.layout.label, row.key))
-            self.verdicts[row] = Verdict(row, None, Verb.INSERT, NOTHING)
+            self.verdicts[row] = Verdict(row, row.seed, Verb.INSERT, NOTHING)
             return
         entry = row.last
         if entry and row.renamed_from:
@@ -138,9 +138,8 @@ class Pass:
             self._say(Action.RENAME, row, note=f"was {place(layout.label, row.renamed_from)}")
         elif last is None:
             self._say(Action.ADOPT, row)
-            agreed = Entry(row.seed)
-            if row.database == agreed.values:  # Nearly every row, where a SeedSet was exported from the table.
-                self.verdicts[row] = Verdict(row, agreed)
+            if row.database == row.seed:  # Nearly every row, where a SeedSet was exported from the table.
+                self.verdicts[row] = Verdict(row, row.seed)
                 return None
 
         draft = _Draft(list(last.values), dict(last.stored)) if last else _Draft([UNSET for _ in row.seed], {})
@@ -149,7 +148,9 @@ class Pass:
         for position, seed in enumerate(row.seed):
             if seed is not UNSET:
                 self._merge_value(row, position, seed, draft)
-        entry = Entry(tuple(draft.said), draft.stored, last.released if last else NOTHING)
+        entry: Recorded = Entry(tuple(draft.said), draft.stored, last.released if last else NOTHING)
+        if entry == Entry(row.seed):
+            entry = row.seed
         if draft.writes:
             self.verdicts[row] = Verdict(row, entry, Verb.UPDATE, draft.writes)
         elif last is None:
@@ -172,13 +173,13 @@ class Pass:
         layout = row.layout
         assert row.database is not None
         column, database, in_key = layout.columns[position], row.database[position], position < len(row.key)
-        owner, recorded = layout.owner(column), draft.said[position]
+        owner, recorded, is_known = layout.owner(column), draft.said[position], row.recorded is not None
         said = layout.defaults[column] if recorded is UNSET else recorded
-        applied = (said, draft.stored.get(column, said)) if row.last else None
-        sides = (said if row.last else None, database, seed)
+        applied = (said, draft.stored.get(column, said)) if is_known else None
+        sides = (said if is_known else None, database, seed)
 
-        if in_key and (row.renamed_from or not row.last):
-            if row.last and database != seed and applied != (seed, database):
+        if in_key and (row.renamed_from or not is_known):
+            if is_known and database != seed and applied != (seed, database):
                 draft.write(position, column, seed)
             else:
                 draft.record(position, column, seed, stored=database)
@@ -190,7 +191,7 @@ class Pass:
             self._say(Action.SKIP, row, column, sides, self._awaited(row, (column,)))
             return
         if ruling is Ruling.CONFLICT:
-            kind = ConflictKind.BOTH_CHANGED if row.last else ConflictKind.ADOPTION
+            kind = ConflictKind.BOTH_CHANGED if is_known else ConflictKind.ADOPTION
             self.disputes.append(Dispute(row, kind, column, {column: sides}))
             take = self._settle(row, column)
             if take is None:
@@ -202,7 +203,7 @@ class Pass:
             self._say(Action.UPDATE, row, column, sides)
             draft.write(position, column, seed)
         elif owner is Owner.LOCAL:
-            if not row.last or (recorded is UNSET and ruling is Ruling.AGREED):
+            if not is_known or (recorded is UNSET and ruling is Ruling.AGREED):
                 draft.said[position] = seed
         elif ruling is Ruling.AGREED:
             draft.record(position, column, seed, stored=seed)
@@ -219,7 +220,7 @@ class Pass:
                 return f"{named} {'was deleted locally' if _deleted_locally(target) else 'is skipped'}"
         return None
 
-    def _keep(self, row: Row, entry: Entry | None) -> None:
+    def _keep(self, row: Row, entry: Recorded) -> None:
         """Leave the table's row as it is."""
         verdict = Verdict(row, entry)
         if verdict.records:
@@ -258,7 +259,7 @@ class _Draft:
 
 
 def _deleted_locally(row: Row) -> bool:
-    return row.last is not None and row.layout.spec.on_local_delete == "Respect"
+    return row.recorded is not None and row.layout.spec.on_local_delete == "Respect"
 
 
 def _targets(row: Row) -> Iterator[tuple[str, Row]]:

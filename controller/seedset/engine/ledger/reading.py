@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from operator import itemgetter
 from typing import Any, NamedTuple, Self, cast
 
 from pydantic import Field, model_validator
@@ -60,7 +61,7 @@ class RowsPage(Tolerant):
         return loaded
 
     def row_keys(self) -> list[Key]:
-        return [row[: len(self.key)] for row in self.rows]
+        return list(map(itemgetter(slice(len(self.key))), self.rows))
 
 
 def remembered_columns(driver: Driver, tables: Iterable[TableName]) -> list[str]:

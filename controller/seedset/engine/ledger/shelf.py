@@ -15,10 +15,10 @@ from seedset.engine.ledger.pages import bodies, dump
 from seedset.engine.ledger.reading import Place, RowsPage, section_of, type_of
 from seedset.engine.ledger.seals import Seals
 from seedset.merge.catalog import Key, TableName
-from seedset.merge.sides import Entry, Layout, Row, Sealed
+from seedset.merge.sides import Layout, Recorded, Row, Sealed, as_entry
 
 ROWS_PER_PAGE = 50
-EntryOf = Callable[[Row], Entry | None]
+EntryOf = Callable[[Row], Recorded]
 """Gives a row's last applied after the commit."""
 Encode = Callable[[Sequence[Row]], object]
 
@@ -77,7 +77,7 @@ class Shelf:
             rewritten.add(last)
         kept: dict[int, list[Row]] = {number: [] for number in sorted(rewritten)}
         for row in rows if kept else ():
-            if row.page in kept and entry_of(row):
+            if row.page in kept and (entry_of(row) if row in changed else row.recorded):
                 kept[row.page].append(row)
         for held in kept.values():
             while homeless and len(held) < ROWS_PER_PAGE:
@@ -101,7 +101,10 @@ def encoder(layout: Layout, owner: str, seals: Seals, entry_of: EntryOf) -> Enco
     heading = {"owner": owner, "key": layout.key, "columns": layout.columns, "types": types}
 
     def encode(page: Sequence[Row]) -> object:
-        held = [(row, entry) for row in page if (entry := entry_of(row))]
+        recorded = list(map(entry_of, page))
+        if not layout.sensitive and set(map(type, recorded)) == {tuple}:
+            return heading | {"rows": recorded}
+        held = [(row, entry) for row, entry in zip(page, map(as_entry, recorded), strict=True) if entry]
         sealed = dict.fromkeys(name for name in layout.columns if name in layout.sensitive)
 
         def written(row: Row, values: Iterable[tuple[str, Any]]) -> dict[str, Any]:
