@@ -7,7 +7,7 @@ write. If that keeps coming out stale, the next attempt takes it first.
 import sqlite3
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 from typing import cast
 
@@ -26,6 +26,7 @@ from seedset.drivers.contract import (
     Wanted,
 )
 from seedset.drivers.sql import SCAN_FROM_KEYS, SCAN_UP_TO_ROWS_PER_KEY, keep_matching, quote, scanned_columns
+from seedset.drivers.sqlite import pieces
 from seedset.drivers.sqlite.catalog import Catalog, fold_case
 from seedset.drivers.sqlite.values import Scratch, SQLiteColumn, bound_rows, canonical_rows
 from seedset.drivers.transactional import TransactionalDriver
@@ -35,6 +36,7 @@ from seedset.merge.steps import Delete, Insert, Match, RowsCheck, Update
 OLDEST_VERSION = (3, 37)
 BUSY_SECONDS = 5
 ATTEMPTS_WITHOUT_LOCK = 2
+_PAGES_AT_ONCE = 100
 _RESPELLED = (Kind.TIMESTAMP, Kind.DATE, Kind.BOOLEAN)
 """Applications store one such value in several ways, so SQL's `=` would miss rows."""
 
@@ -100,9 +102,10 @@ class SQLite(TransactionalDriver):
     def read(self, table: Table, columns: Names, match: Match | None = None) -> Iterator[Values]:
         with self._errors():
             if match is None:
-                yield from self._select(table, columns, "")
+                yield from self._select(table, columns)
             elif self._should_scan(table, match):
-                yield from keep_matching(self._select(table, scanned_columns(columns, match), ""), columns, match)
+                rows = self._select(table, scanned_columns(columns, match), order=_unique_among(table, match.by))
+                yield from keep_matching(rows, columns, match)
             else:
                 yield from self._select(table, columns, f"WHERE {self._among(table, match)}")
 
@@ -122,8 +125,7 @@ class SQLite(TransactionalDriver):
         with self._errors():
             if self._db.execute("SELECT 1 FROM sqlite_master WHERE name = ?", [LEDGER]).fetchall():
                 for section in sections:
-                    pages = self._db.execute(f"SELECT section, page, body FROM {LEDGER} WHERE section = ?", [section])
-                    yield from map(Page._make, pages.fetchall())
+                    yield from map(Page._make, chain.from_iterable(self._pages(section)))
 
     def commit(self, commit: Commit) -> None:
         self._commits_tried += 1
@@ -136,23 +138,25 @@ class SQLite(TransactionalDriver):
             raise
         self._commits_tried = 0
 
-    def _select(self, table: Table, columns: Names, condition: str) -> Iterator[Values]:
-        described = _columns(table, columns)
-        with self._briefly(columns, f"{_name(table.name)} t {condition}") as cursor:
-            while rows := cursor.fetchmany(2000):
-                yield from canonical_rows(described, rows)
+    def _pages(self, section: str) -> Iterable[pieces.Piece]:
+        columns = ("section", "page", "body")
+        if pieces.readers_stop_writers(self._db):  # A plan that read across another apply finds the head moved.
+            return pieces.along_index(
+                self._db, columns, LEDGER, ["page"], condition="section = ?", parameters=[section], size=_PAGES_AT_ONCE
+            )
+        return [self._db.execute(f"SELECT {', '.join(columns)} FROM {LEDGER} WHERE section = ?", [section]).fetchall()]
 
-    @contextmanager
-    def _briefly(self, columns: Names, source: str) -> Iterator[sqlite3.Cursor]:
-        """Without a WAL an open cursor stops every writer, so the rows are read from a copy, which is quick to make."""
-        if self._db.in_transaction or self._db.execute("PRAGMA journal_mode").fetchall() == [("wal",)]:
-            yield self._db.execute(f"SELECT {_qualified('t', columns)} FROM {source}")
-            return
-        copy = f"temp._seedset_copy_{next(self._copies)}"
-        # The + leaves the copy's columns without a type, so no value is converted.
-        self._db.execute(f"CREATE TABLE {copy} AS SELECT {_qualified('+t', columns)} FROM {source}")
-        yield self._db.execute(f"SELECT * FROM {copy}")
-        self._db.execute(f"DELETE FROM {copy}")
+    def _select(self, table: Table, columns: Names, condition: str = "", order: Names = ()) -> Iterator[Values]:
+        selected, source = _each_qualified("t", columns), f"{_name(table.name)} t {condition}"
+        if not pieces.readers_stop_writers(self._db):
+            found = pieces.by_cursor(self._db, f"SELECT {', '.join(selected)} FROM {source}")
+        elif order:
+            found = pieces.along_index(self._db, selected, source, _each_qualified("t", order))
+        else:
+            found = pieces.from_a_copy(self._db, selected, source, f"_seedset_copy_{next(self._copies)}")
+        described = _columns(table, columns)
+        for rows in found:
+            yield from canonical_rows(described, rows)
 
     def _should_scan(self, table: Table, match: Match) -> bool:
         if not table.matches_exactly(match.by):
@@ -285,9 +289,18 @@ def _columns(table: Table, names: Names) -> list[Column]:
     return [table.columns[name] for name in names]
 
 
-def _qualified(alias: str, names: Names) -> str:
+def _unique_among(table: Table, names: Names) -> Names:
+    """The columns of a whole and plain unique index, if these include them."""
+    return next((u.columns for u in table.uniques if not (u.condition or u.loose) and {*u.columns} <= {*names}), ())
+
+
+def _each_qualified(alias: str, names: Names) -> list[str]:
     # Qualified, because SQLite reads a bare quoted name that is no column as a string.
-    return ", ".join(f"{alias}.{quote(name)}" for name in names)
+    return [f"{alias}.{quote(name)}" for name in names]
+
+
+def _qualified(alias: str, names: Names) -> str:
+    return ", ".join(_each_qualified(alias, names))
 
 
 def _marks(names: Names) -> str:
