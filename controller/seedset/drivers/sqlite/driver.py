@@ -43,6 +43,7 @@ _RESPELLED = (Kind.TIMESTAMP, Kind.DATE, Kind.BOOLEAN)
 
 class SQLite(TransactionalDriver):
     title = "SQLite"
+    batch_rows = 2000  # There is no round trip to save, and a batch of this size stays in the processor's cache.
     capabilities = frozenset(Capability) - {Capability.SCHEMAS}
 
     def __init__(self, connection: Connection) -> None:

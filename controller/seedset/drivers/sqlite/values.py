@@ -8,7 +8,7 @@ import json
 import math
 import re
 import sqlite3
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -44,6 +44,7 @@ _ODD_SPELLINGS = {
     Kind.DATE: re.compile(r"\0[^\0]{11}"),
 }
 """Each finds, among texts joined by NULs, one that may not be canonical."""
+_BOUND_AS_TEXT = (Kind.TEXT, Kind.INTEGER, Kind.DATE, Kind.TIMESTAMP)
 _INFINITIES = {"Infinity": float("inf"), "-Infinity": float("-inf")}
 _BLOB = re.compile(r'\{"\$blob": ?"((?:[0-9a-f]{2})*)"\}')
 
@@ -103,26 +104,27 @@ def _canonical_column(kind: Kind, stored: Sequence[Any]) -> Iterable[Value]:
 
 def bound_rows(columns: Sequence[Column], rows: Sequence[Values]) -> Iterable[Sequence[Stored]]:
     """Canonical rows as parameters that store just those values."""
-    binders = [_binder(column) for column in columns]
-    if not rows or not any(binders):
+    if not rows or all(column.kind in _BOUND_AS_TEXT for column in columns):
         return rows
-    by_column: list[Iterable[Stored]] = []
-    for bind, texts in zip(binders, zip(*rows, strict=True), strict=True):
-        by_column.append(map({t: bind(t) for t in set(texts) if t is not None}.get, texts) if bind else texts)
-    return zip(*by_column, strict=True)
+    return zip(*map(_bound_column, (column.kind for column in columns), zip(*rows, strict=True)), strict=True)
 
 
-def _binder(column: Column) -> Callable[[str], Stored] | None:
-    if column.kind in (Kind.TEXT, Kind.INTEGER, Kind.DATE, Kind.TIMESTAMP):
-        return None
-    if column.kind is Kind.BOOLEAN:
-        return lambda text: {"true": 1, "false": 0}.get(text, text)
-    if column.kind is Kind.BINARY:
-        return lambda text: bytes.fromhex(text[2:]) if text.startswith("\\x") else _bind_untyped(text)
-    if column.kind is Kind.UNTYPED:
-        return _bind_untyped
-    infinities = _INFINITIES if column.kind is Kind.FLOAT else {}
-    return lambda text: float(text) if _REAL.fullmatch(text) else infinities.get(text, text)
+def _bound_column(kind: Kind, texts: Sequence[Any]) -> Iterable[Stored]:
+    if kind in _BOUND_AS_TEXT:
+        return texts
+    distinct = set(texts) - {None}
+    bound: dict[str, Stored]
+    if kind is Kind.BOOLEAN:
+        bound = {"true": 1, "false": 0}
+    elif kind is Kind.BINARY:
+        bound = {t: bytes.fromhex(t[2:]) if t.startswith("\\x") else _bind_untyped(t) for t in distinct}
+    elif kind is Kind.UNTYPED:
+        bound = {text: _bind_untyped(text) for text in distinct}
+    else:
+        reals = list(filter(_REAL.fullmatch, distinct))
+        bound = dict(zip(reals, map(float, reals), strict=True))
+        bound.update(_INFINITIES if kind is Kind.FLOAT else {})
+    return map(bound.get, texts, texts)
 
 
 def _bind_untyped(text: str) -> Stored:
