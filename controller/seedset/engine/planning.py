@@ -6,7 +6,6 @@ from seedset.api.report import Action, Change
 from seedset.engine.survey import Survey
 from seedset.merge.plan import Plan, merge
 from seedset.merge.sides import Layout
-from seedset.merge.verdicts import Verb
 
 
 def plan_for(survey: Survey) -> Plan:
@@ -22,11 +21,10 @@ def plan_for(survey: Survey) -> Plan:
 
 def _refuse_incomplete_inserts(survey: Survey, plan: Plan) -> None:
     required = {layout: names for layout in survey.tables if (names := _required_but_unmanaged(layout))}
-    for verdict in plan.future.writes if required else ():
-        if verdict.verb is Verb.INSERT:
-            for name in required.pop(verdict.row.layout, ()):
-                cause = f"is NOT NULL and has no default: give a value, or set columns.{name}.default or .generate"
-                survey.seeds[verdict.row.layout].fault(verdict.row, cause, name)
+    for verdict in plan.future.inserts if required else ():
+        for name in required.pop(verdict.row.layout, ()):
+            cause = f"is NOT NULL and has no default: give a value, or set columns.{name}.default or .generate"
+            survey.seeds[verdict.row.layout].fault(verdict.row, cause, name)
     survey.faults.raise_if_any()
 
 

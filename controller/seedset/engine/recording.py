@@ -33,8 +33,7 @@ def record(survey: Survey, plan: Plan, report: Report, progress: Progress) -> It
             amended |= _as_stored(survey, layout, plan, progress)
 
     def entry_of(row: Row) -> Recorded:
-        verdict = plan.verdicts.get(row)
-        return amended.get(row, verdict.recorded) if verdict else row.recorded
+        return amended[row] if row in amended else plan.recorded_after(row)
 
     changes = made(plan, chain(report.changes, log.deleted_values(plan)), progress.unmade)
     counts = count_actions(made(plan, report.changes, progress.unmade)) if unmade else report.counts
@@ -50,7 +49,7 @@ def record(survey: Survey, plan: Plan, report: Report, progress: Progress) -> It
     )
     stopped = {(row.layout.label, row.key) for row in unmade}
     settled = [conflict for conflict in plan.conflicts if (conflict.table, conflict.key) not in stopped]
-    return _pages(survey, plan, entry_of, run, log.log_pages(run, changes, settled))
+    return _pages(survey, plan, entry_of if amended else plan.recorded_after, run, log.log_pages(run, changes, settled))
 
 
 def made(plan: Plan, changes: Iterable[Change], unmade: set[int]) -> Iterable[Change]:
@@ -66,10 +65,11 @@ def _pages(survey: Survey, plan: Plan, entry_of: EntryOf, run: Run, logged: Iter
     account = replace(before, tables=list(dict.fromkeys([*seeded, *before.tables])), runs=[*before.runs, run.run])
     account.fence, account.sensitive = request.fence or before.fence, before.sensitive & survey.sensitive
     yield from survey.book.opening_pages(name, account, run.run)
+    changed = plan.changed_rows()
     for table, shelf in survey.shelves.items():
         if layout := seeded.get(table):
             encode = encoder(layout, name, survey.seals, entry_of)
-            yield from shelf.writes(survey.tables[layout], plan.verdicts, entry_of, encode)
+            yield from shelf.writes(survey.tables[layout], changed.pop(layout, []), entry_of, encode)
         else:
             yield from (Page(*place, None) for place in sorted(shelf.spoiled))
     keep = request.spec.ledger.keep_runs

@@ -19,7 +19,7 @@ def report_of(survey: Survey, plan: Plan, revision: str) -> Report:
     approved = plan.id == request.spec.approved_plan or plan.id in request.decisions.approved_plans
     if plan.open_conflicts:
         outcome = Outcome.BLOCKED
-    elif not (plan.verdicts or survey.masked_log or any(shelf.spoiled for shelf in survey.shelves.values())):
+    elif plan.is_empty and not (survey.masked_log or any(shelf.spoiled for shelf in survey.shelves.values())):
         outcome = Outcome.IN_SYNC
     elif not approved and (why := why_approval_is_needed(plan, survey.tables, request.spec.approval)):
         outcome = Outcome.AWAITING_APPROVAL

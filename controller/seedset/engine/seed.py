@@ -226,7 +226,7 @@ class Seed:
             return cells
         layout, column = self.layout, self.layout.table.columns[name]
         default = layout.defaults[name]
-        by_the_database = default is None and (column.computed or column.generated)
+        by_the_database = layout.is_left_to_the_database(name)
         if name in layout.key and default in (None, MISSING):
             cause = "is part of the key, so each row needs it"
         elif default is None and not column.nullable and not by_the_database:

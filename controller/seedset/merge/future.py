@@ -1,7 +1,6 @@
 """What the tables will hold once the verdicts are carried out, with each reference turned back into a stored id."""
 
 from collections import defaultdict
-from collections.abc import Mapping
 from functools import cached_property
 from typing import cast
 
@@ -10,16 +9,18 @@ from seedset.api.tables import Generate
 from seedset.merge.catalog import MISSING, Column, Names, Value
 from seedset.merge.sides import UNSET, Facts, Layout, Reference, Row
 from seedset.merge.steps import Generated, Operand, Operands
-from seedset.merge.verdicts import Verb, Verdict
+from seedset.merge.verdicts import Pass, Verb, Verdict
 
 
 class Future:
-    def __init__(self, verdicts: Mapping[Row, Verdict], facts: Facts) -> None:
-        self.writes = [verdict for verdict in verdicts.values() if verdict.verb is not None]
+    def __init__(self, judged: Pass, facts: Facts) -> None:
+        self.updates_and_deletes = [verdict for verdict in judged.verdicts.values() if verdict.verb is not None]
+        self.inserts = judged.inserts
+        self.writes = self.updates_and_deletes + self.inserts
         """A write's ticket is its place in this list."""
         self.asked_back: dict[Layout, dict[str, None]] = defaultdict(dict)
         """The columns that a `Generated` was made for."""
-        self._verdicts, self._facts = verdicts, facts
+        self._verdicts, self._facts = judged.verdicts, facts
         self._ids: dict[Reference, dict[str, Operand]] = defaultdict(dict)
         self._uuids: dict[tuple[Row, str], str] = {}
 
@@ -56,7 +57,7 @@ class Future:
         """The columns that a row's insert gives, and their values."""
         layout, seed = row.layout, cast("Operands", row.seed)
         columns = layout.inserted_columns
-        if UNSET in (said := row.seed or ()):
+        if layout.may_leave_unset and UNSET in (said := row.seed or ()):
             unset = {name for name, value in zip(columns, said, strict=False) if value is UNSET}
             columns = tuple(name for name in columns if name not in unset)
             return columns, self.values(row, columns)

@@ -1,8 +1,9 @@
 """The merge, top to bottom: find the conflicts, apply the decisions, and see whether the plan needs approval."""
 
-from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from seedset.api.report import Action, Change, Conflict
 from seedset.api.run import Decisions
@@ -11,7 +12,7 @@ from seedset.api.tables import OnConflict
 from seedset.merge import ids
 from seedset.merge.future import Future
 from seedset.merge.pointers import Pointers
-from seedset.merge.sides import Facts, Layout, Row, Tables
+from seedset.merge.sides import Facts, Layout, Recorded, Row, Tables
 from seedset.merge.values import edits
 from seedset.merge.verdicts import Dispute, Pass, Verdict
 
@@ -26,13 +27,31 @@ class Plan:
     conflicts: list[Conflict]
     all_conflicts_id: str | None
     verdicts: Mapping[Row, Verdict]
-    """Of each row whose table row or ledger entry changes."""
+    """Of each row whose table row or ledger entry changes, but for `future.inserts`."""
+    gone: Collection[Row]
+    """The seed rows that the table lacks and that are not inserted."""
     future: Future
     pointers: Pointers
 
     @property
     def open_conflicts(self) -> int:
         return sum(conflict.take is None for conflict in self.conflicts)
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.verdicts or self.future.inserts)
+
+    def changed_rows(self) -> dict[Layout, list[Row]]:
+        rows = defaultdict(list)
+        for verdict in chain(self.verdicts.values(), self.future.inserts):
+            rows[verdict.row.layout].append(verdict.row)
+        return rows
+
+    def recorded_after(self, row: Row) -> Recorded:
+        if row.database is None and row.seed is not None and row not in self.gone:
+            return row.seed
+        verdict = self.verdicts.get(row)
+        return verdict.recorded if verdict else row.recorded
 
 
 def merge(tables: Tables, decisions: Decisions, facts: Facts) -> Plan:
@@ -41,7 +60,7 @@ def merge(tables: Tables, decisions: Decisions, facts: Facts) -> Plan:
 
     def judge(settle: Callable[[Row, str | None], Take | None], held: Mapping[Row, str]) -> Pass:
         judged = Pass(rows, settle)
-        judged.delete_unless_held(pointers.holders(judged.doomed, Future(judged.verdicts, facts), held))
+        judged.delete_unless_held(pointers.holders(judged.doomed, Future(judged, facts), held))
         return judged
 
     # Conflicts are found as if each were settled for Seed, so that no decision changes another conflict's id.
@@ -53,7 +72,7 @@ def merge(tables: Tables, decisions: Decisions, facts: Facts) -> Plan:
         unasked = {row: holder for row, holder in judged.held.items() if edits(row)}
         judged = judge(lambda row, column: Take.SEED if row in unasked else conflicts[row, column].take, unasked)
 
-    future = Future(judged.verdicts, facts)
+    future = Future(judged, facts)
     pointers.refuse_orphaning(future)
     return Plan(
         ids.plan_id(future.writes),
@@ -61,6 +80,7 @@ def merge(tables: Tables, decisions: Decisions, facts: Facts) -> Plan:
         list(conflicts.values()),
         all_conflicts_id,
         judged.verdicts,
+        judged.gone,
         future,
         pointers,
     )

@@ -62,7 +62,7 @@ class Pointers:
 
     def refuse_orphaning(self, future: Future) -> None:
         """A value that rows point at may change only where the database carries them along."""
-        updated = _by_layout(verdict.row for verdict in future.writes if verdict.verb is Verb.UPDATE)
+        updated = _by_layout(verdict.row for verdict in future.updates_and_deletes if verdict.verb is Verb.UPDATE)
         writes = _by_table(future.writes if updated else [])
         for layout in updated:
             for link in (link for link in self._into[layout] if not link.cascades_updates):

@@ -130,6 +130,15 @@ class Layout:
         uuids = (name for name, settings in self.spec.columns.items() if settings.generate is Generate.UUID)
         return (*self.columns, *self.at_insert, *uuids)
 
+    @cached_property
+    def may_leave_unset(self) -> bool:
+        return any(map(self.is_left_to_the_database, self.columns))
+
+    def is_left_to_the_database(self, name: str) -> bool:
+        """Whether a seed row that gives no value here is `UNSET`."""
+        column = self.table.columns[name]
+        return self.defaults[name] is None and (column.computed or column.generated)
+
     @property
     def read_columns(self) -> Names:
         return (*self.columns, *self.extra)

@@ -55,13 +55,15 @@ class Pass:
 
     def __init__(self, rows: list[Row], settle: Callable[[Row, str | None], Take | None]) -> None:
         self.verdicts: dict[Row, Verdict] = {}
+        self.inserts: list[Verdict] = []
+        """Apart from the others, since a first load has a million and nothing needs to find one by its row."""
         self.changes: list[Change] = []
         self.disputes: list[Dispute] = []
         self.doomed: list[Row] = []
         """Rows that left the seed and are to be deleted, unless something holds them."""
         self.held: Mapping[Row, str] = {}
         self._settle = settle
-        self._gone = _gone(rows)
+        self.gone = _gone(rows)
         for row in rows:
             if row.seed is None:
                 self._left_the_seed(row)
@@ -114,9 +116,9 @@ class Pass:
 
     def _not_in_the_table(self, row: Row) -> None:
         assert row.seed is not None
-        if row not in self._gone:
+        if row not in self.gone:
             self.changes.append(Change(Action.INSERT, row.layout.label, row.key))
-            self.verdicts[row] = Verdict(row, row.seed, Verb.INSERT, NOTHING)
+            self.inserts.append(Verdict(row, row.seed, Verb.INSERT, NOTHING))
             return
         entry = row.last
         if entry and row.renamed_from:
@@ -187,7 +189,7 @@ class Pass:
         ruling = rule(owner, seed, database, applied)
         reference = layout.references.get(column)
         target = reference.targets.get(seed) if reference and seed is not None else None
-        if ruling in (Ruling.UPDATE, Ruling.CONFLICT) and target in self._gone:
+        if ruling in (Ruling.UPDATE, Ruling.CONFLICT) and target in self.gone:
             self._say(Action.SKIP, row, column, sides, self._awaited(row, (column,)))
             return
         if ruling is Ruling.CONFLICT:
@@ -215,7 +217,7 @@ class Pass:
     def _awaited(self, row: Row, columns: Names) -> str | None:
         """In words, the first row that the seed points at in these columns and that the table will not have."""
         for column, target in _targets(row):
-            if column in columns and target in self._gone:
+            if column in columns and target in self.gone:
                 named = f"a row of {target.layout.label}" if column in row.layout.sensitive else str(target)
                 return f"{named} {'was deleted locally' if _deleted_locally(target) else 'is skipped'}"
         return None

@@ -58,7 +58,7 @@ def pruning_pages(runs: Sequence[int]) -> Iterator[Page]:
 
 def deleted_values(plan: Plan) -> Iterator[Change]:
     """What the seed had put in each deleted row, and what anyone else had."""
-    for row in (verdict.row for verdict in plan.future.writes if verdict.verb is Verb.DELETE):
+    for row in (verdict.row for verdict in plan.future.updates_and_deletes if verdict.verb is Verb.DELETE):
         layout = row.layout
         values = dict(zip(layout.columns, row.database or (), strict=True))
         for name, value in (values | {name: held for name, (_, held) in edits(row).items()}).items():

@@ -5,7 +5,7 @@ transactions a commit that stops half way may leave an entry twice, which the ne
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 from typing import Any
@@ -62,13 +62,11 @@ class Shelf:
     def take(self, page: RowsPage, index: int) -> None:
         self.taken.setdefault(page.place, (page, set()))[1].add(index)
 
-    def writes(
-        self, rows: Sequence[Row], changed: Collection[Row], entry_of: EntryOf, encode: Encode
-    ) -> Iterator[Page]:
+    def writes(self, rows: Sequence[Row], changed: Iterable[Row], entry_of: EntryOf, encode: Encode) -> Iterator[Page]:
         section = section_of(self.table)
         rewritten = {place.number for place in self.spoiled if place.section == section}
         homeless: list[Row] = []
-        for row in filter(changed.__contains__, rows):
+        for row in changed:
             if row.page is not None:
                 rewritten.add(row.page)
             elif entry_of(row):
@@ -77,7 +75,7 @@ class Shelf:
             rewritten.add(last)
         kept: dict[int, list[Row]] = {number: [] for number in sorted(rewritten)}
         for row in rows if kept else ():
-            if row.page in kept and (entry_of(row) if row in changed else row.recorded):
+            if row.page in kept and entry_of(row):
                 kept[row.page].append(row)
         for held in kept.values():
             while homeless and len(held) < ROWS_PER_PAGE:
