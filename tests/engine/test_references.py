@@ -241,3 +241,17 @@ def test_a_target_that_an_admin_renamed_outside_the_seedset_is_no_edit_of_the_li
     django.sql("UPDATE types SET model = 'purchase' WHERE id = 1")
     django.apply(uses("type_id", "types", ["app", "model"], "[shop, purchase]"))
     assert django.value("SELECT type_id FROM uses") == 1
+
+
+def test_no_link_is_not_a_link_to_the_row_whose_key_is_empty(linked):
+    linked.apply(roles("code: ''", "code: a", "code: b"))
+    report = linked.apply(tree("code: ''", "code: a, parent_id: ''", "code: b"))
+    assert {line for line in lines(report) if not line.startswith("record")} == {"update roles[a].parent_id"}
+    assert linked.pairs(PARENTS) == {"": None, "a": "", "b": None}
+
+
+def test_a_name_that_follows_a_null_link_does_not_reach_the_row_whose_key_is_empty(linked):
+    family = tree("code: ''", "code: child, parent_id: ''", "code: orphan")
+    by_parent = {"role_id": {"ref": {"table": "roles", "by": ["parent_id.code"]}}}
+    linked.apply(family, table("grants", "what: read, role_id: ''", key="what", columns=by_parent))
+    assert linked.value("SELECT code FROM grants JOIN roles ON roles.id = role_id") == "child"

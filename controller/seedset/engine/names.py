@@ -109,7 +109,10 @@ class Directories:
             names = {value for value, is_name in zip(values, named, strict=True) if is_name and value is not None}
             spellings = directory.look_up(names, layout.table.columns[hop.column])
             by_name = {name: directory.rows[spelled] for name, spelled in spellings.items()}
-        return [(by_name if is_name else by_id).get(value or "") for value, is_name in zip(values, named, strict=True)]
+        return [
+            None if value is None else (by_name if is_name else by_id).get(value)
+            for value, is_name in zip(values, named, strict=True)
+        ]
 
     def _side(self, row: Row, position: int | None, formerly: bool) -> Side | None:
         """The side that names a row in this column, or None if only the database can."""

@@ -81,7 +81,8 @@ class References:
             names = _distinct([row.seed or () for row in seed.rows], position)
             default = layout.defaults[column]
             spellings = directory.look_up({*names, *_distinct([(default,)], 0)}, layout.table.columns[column])
-            layout.defaults[column] = spellings.get(default or "", default)
+            if default is not None:
+                layout.defaults[column] = spellings.get(default, default)
             if respelled := {name: spelled for name, spelled in spellings.items() if name != spelled}:
                 changes[position] = respelled
             lost = {

@@ -55,7 +55,7 @@ def stored_keys(layout: Layout, keys: Iterable[Key]) -> list[Key]:
     columns: list[Sequence[str | None]] = list(zip(*keys, strict=True))
     for position, names in enumerate(columns):
         if reference := layout.references.get(layout.key[position]):
-            targets = ((name, reference.targets.get(name or "")) for name in set(names))
+            targets = ((name, reference.targets.get(name)) for name in set(names) if name is not None)
             ids = {
                 name: row.stored(reference.stored_column) for name, row in targets if row and row.database is not None
             }
