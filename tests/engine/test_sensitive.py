@@ -2,11 +2,15 @@
 
 import hashlib
 import json
+from contextlib import contextmanager
+from unittest.mock import patch
 
 import pytest
 
 from seedset.api import digests
+from seedset.drivers import registry
 from seedset.drivers.connection import Connection
+from seedset.engine import run
 from seedset.engine.looking_back import explain, history
 from tests.engine.database import conflicts, lines, roles, table
 from tests.engine.triggers import rewrite
@@ -108,6 +112,32 @@ def test_every_id_that_depends_on_it_is_stretched(db, monkeypatch):
     real = ids()
     monkeypatch.setattr(digests.hashlib, "scrypt", lambda data, **cost: hashlib.sha256(data).digest())
     assert set(ids()).isdisjoint(real)
+
+
+def test_no_value_is_stretched_while_rows_are_locked(db):
+    stretched_in_commits = []
+
+    @contextmanager
+    def connect(connection):
+        with registry.connect(connection) as driver:
+
+            def counted(planned, commit=driver.commit):
+                with patch.object(hashlib, "scrypt", wraps=hashlib.scrypt) as scrypt:
+                    commit(planned)
+                stretched_in_commits.append(scrypt.call_count)
+
+            with patch.object(driver, "commit", counted):
+                yield driver
+
+    db.sql("INSERT INTO roles (code, note) VALUES ('kept', 'mine')")
+    for seed in (
+        roles("code: a, note: one", "code: b, note: one"),
+        guarded("code: a, note: one", "code: b, note: one"),
+        guarded("code: a, note: two", "code: b, note: one", "code: c, note: new", "code: kept, note: theirs"),
+        guarded("code: a", "code: d, note: one, _renamedFrom: b", "code: c, note: new", "code: kept, note: theirs"),
+    ):
+        assert run(db.request(seed, take="Local"), write=True, connect=connect).outcome == "Applied"
+    assert stretched_in_commits == [0, 0, 0, 0]
 
 
 def test_hiding_values_masks_all_but_keys(db):

@@ -24,6 +24,13 @@ def fence_pages(survey: Survey) -> Iterator[Page]:
     return survey.book.opening_pages(name, replace(survey.book.account(name), fence=survey.request.fence), None)
 
 
+def seal_ahead(survey: Survey, plan: Plan) -> None:
+    """A seal takes milliseconds and is remembered, so make them all before the commit locks any row."""
+    for layout, rows in survey.tables.items():
+        if layout.sensitive:
+            encoder(layout, survey.request.ledger_name, survey.seals, plan.recorded_after)(rows)
+
+
 def record(survey: Survey, plan: Plan, report: Report, progress: Progress) -> Iterator[Page]:
     """Not itself a generator: a driver may be in the middle of writing when it asks for the next page."""
     unmade = {plan.future.writes[ticket].row for ticket in progress.unmade}

@@ -120,6 +120,7 @@ class _Attempts:
             done += rows
             self._request.progress("Writing", done, total)
 
+        recording.seal_ahead(survey, plan)
         record = partial(recording.record, survey, plan, report)
         self._request.progress("Waiting for the database", 0, 0)
         failure: Exception

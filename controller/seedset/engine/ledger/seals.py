@@ -25,7 +25,9 @@ class Seals:
     def seal(self, row: Row, column: str, value: str) -> Sealed:
         if isinstance(value, Sealed):
             return value
-        return self._known.get((row, column, value)) or _seal(value, secrets.token_hex(12))
+        if (row, column, value) not in self._known:
+            self._known[row, column, value] = _seal(value, secrets.token_hex(12))
+        return self._known[row, column, value]
 
 
 def _seal(value: str, salt: str) -> Sealed:
