@@ -56,7 +56,7 @@ def stored_keys(layout: Layout, keys: Iterable[Key]) -> list[Key]:
     for position, names in enumerate(columns):
         if reference := layout.references.get(layout.key[position]):
             targets = ((name, reference.targets.get(name)) for name in set(names) if name is not None)
-            ids = {
+            ids: dict[str | None, str | None] = {
                 name: row.stored(reference.stored_column) for name, row in targets if row and row.database is not None
             }
             columns[position] = list(map(ids.get, names))
