@@ -6,13 +6,14 @@ not change which row is meant. Any other row is named by what the database holds
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import cast
 
 from seedset.drivers.contract import Driver
 from seedset.engine.conversion import reconvert
 from seedset.engine.keys import fold_parts
-from seedset.merge.catalog import MISSING, Column, Key, Names, Value
+from seedset.merge.catalog import MISSING, Column, Key, Names, Value, Values
 from seedset.merge.sides import UNSET, Hop, Layout, Path, Reference, Row, Side
 from seedset.merge.steps import Match
 from seedset.rows import flatten_reference
@@ -27,6 +28,31 @@ def name_from(parts: Sequence[str]) -> str:
 def unnamed(reference: Reference, stored: str | None) -> str:
     """The name of an id whose row is unknown, or has no name of its own."""
     return str(stored) if reference.paths == (Path((), reference.stored_column),) else f"<id {stored}>"
+
+
+def ids_of(driver: Driver, reference: Reference, by: Names, names: Iterable[str]) -> dict[str, str]:
+    """For names that went by other columns of the parent, the id of the one row that each still fits."""
+    table = reference.parent.table
+    if not table.columns.keys() >= set(by):
+        return {}
+    keys = {name: parts for name in names if (parts := _split(name, len(by)))}
+    for position, column in enumerate(by):
+        fitting = reconvert(driver, table, table.columns[column], {key[position] for key in keys.values()})
+        keys = {
+            name: (*key[:position], fitting[key[position]], *key[position + 1 :])
+            for name, key in keys.items()
+            if key[position] in fitting
+        }
+    found: dict[Values, list[Value]] = defaultdict(list)
+    match = Match(by, list(set(keys.values())))
+    for values in driver.read(table, (*by, reference.stored_column), match) if keys else ():
+        found[values[:-1]].append(values[-1])
+    return {name: only for name, key in keys.items() if len(found[key]) == 1 and (only := found[key][0]) is not None}
+
+
+def _split(name: str, width: int) -> Key | None:
+    parts = flatten_reference(name, width)
+    return cast("Key", tuple(parts)) if parts and None not in parts else None
 
 
 def read_rows(driver: Driver, layout: Layout, by: Names, keys: Sequence[Key]) -> Iterable[Row]:
@@ -179,9 +205,7 @@ class Directory:
         return any(path.hops for path in self._reference.paths)
 
     def _split(self, name: str) -> Key | None:
-        width = len(self._reference.paths)
-        parts = flatten_reference(name, width)
-        return cast("Key", tuple(parts)) if parts and None not in parts else None
+        return _split(name, len(self._reference.paths))
 
     def _seek(self, wanted: dict[str, Key]) -> None:
         reference = self._reference

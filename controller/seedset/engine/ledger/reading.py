@@ -12,7 +12,7 @@ from seedset.api.base import Tolerant
 from seedset.drivers.contract import Driver, Page
 from seedset.engine.conversion import reconvert
 from seedset.engine.ledger.pages import load
-from seedset.engine.names import unnamed
+from seedset.engine.names import ids_of, unnamed
 from seedset.merge.catalog import MISSING, Key, Names, TableName, Value
 from seedset.merge.sides import NOTHING, UNSET, Entry, Layout, Retirement, Sealed, Side
 
@@ -94,15 +94,11 @@ class Translator:
         layout = self._layout
         exposed = layout.sensitive.intersection(page.columns).difference(page.sealed)
         renamed = page.place.section != section_of(layout.table.name) or page.key != layout.key
-        return renamed or bool(exposed) or not set(page.columns) <= set(layout.columns)
+        return renamed or bool(exposed or self._named_otherwise(page)) or not set(page.columns) <= set(layout.columns)
 
     def names_keys_otherwise(self, page: RowsPage) -> bool:
         """Whether a reference in the key now goes by other columns, so that an old key may mean another row."""
-        old = dict(zip(self._renamed(page, page.columns), page.types, strict=True))
-        return any(
-            old.get(name, "").startswith(_REFERENCE) and old[name] != new
-            for name, new in zip(self._layout.key, self._types, strict=False)
-        )
+        return not self._named_otherwise(page).isdisjoint(self._layout.key)
 
     def key_of(self, page: RowsPage) -> Names:
         return self._renamed(page, page.key)
@@ -111,6 +107,11 @@ class Translator:
         """For each page its entries. Many are taken at once, since a change of type costs a trip to the database."""
         retyped = self._retyped(pages)
         return [list(self._entries(page, retyped)) for page in pages]
+
+    def _named_otherwise(self, page: RowsPage) -> set[str]:
+        old = dict(zip(self._renamed(page, page.columns), page.types, strict=True))
+        now = zip(self._layout.columns, self._types, strict=True)
+        return {name for name, new in now if old.get(name, "").startswith(_REFERENCE) and old[name] != new}
 
     def _renamed(self, page: RowsPage, names: Iterable[str]) -> Names:
         """An old name that the page has beside the new one is another column."""
@@ -122,18 +123,18 @@ class Translator:
         texts: dict[tuple[str, str], dict[Any, None]] = defaultdict(dict)
         for page in pages:
             for position, (name, old) in enumerate(zip(self._renamed(page, page.columns), page.types, strict=True)):
-                if (
-                    name in layout.positions
-                    and old != self._types[layout.positions[name]]
-                    and not old.startswith(_REFERENCE)
-                ):
+                if name in layout.positions and old != self._types[layout.positions[name]]:
                     stored = (note.get("stored", {}).get(page.columns[position]) for note in page.notes.values())
                     values = [*(row[position] for row in page.rows), *stored]
                     texts[name, old] |= dict.fromkeys(v for v in values if isinstance(v, str) and v != MISSING)
         retyped = {}
         for (name, old), distinct in texts.items():
             reference = layout.references.get(name)
-            if reference and not reference.implied:  # The seed used to give the id itself.
+            if old.startswith(_REFERENCE):
+                if reference:
+                    ids = ids_of(self._driver, reference, tuple(old.removeprefix(_REFERENCE).split(", ")), distinct)
+                    retyped[name, old] = {text: unnamed(reference, found) for text, found in ids.items()}
+            elif reference and not reference.implied:  # The seed used to give the id itself.
                 retyped[name, old] = {text: unnamed(reference, text) for text in distinct}
             else:
                 converted = reconvert(self._driver, layout.table, layout.table.columns[name], distinct)
