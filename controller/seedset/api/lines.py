@@ -3,9 +3,10 @@
 Status holds lines, not objects, because `kubectl describe` runs a list of objects together and rewrites their keys.
 """
 
-import os.path
 import re
 from collections.abc import Sequence
+from itertools import compress, count, pairwise
+from operator import ne
 from typing import NamedTuple
 
 from seedset.api.report import Action, Change, Conflict, ConflictKind
@@ -39,10 +40,16 @@ def cut(text: str, width: int) -> str:
     return text if len(text) <= width else text[: width - 1] + "…"
 
 
+def shared_start(sequences: Sequence[Sequence[str]]) -> int:
+    """How many characters, or lines, they all begin with."""
+    forks = (next(compress(count(), map(ne, *pair)), min(map(len, pair))) for pair in pairwise(sequences))
+    return min(forks, default=sum(map(len, sequences)))
+
+
 def quoted(*sides: str | None, width: int = VALUE_WIDTH) -> list[str]:
     """Each side in quotes, or NULL. Long ones are cut down to the places where they begin to differ."""
     texts = [side for side in sides if side is not None]
-    forks = sorted({len(os.path.commonprefix([a, b])) for a in texts for b in texts if a < b}) or [0]  # noqa: RUF071
+    forks = sorted({shared_start([a, b]) for a in texts for b in texts if a < b}) or [0]
     return ["NULL" if side is None else _quote(_excerpt(side, forks, width)) for side in sides]
 
 

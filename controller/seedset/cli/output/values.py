@@ -5,9 +5,9 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from difflib import unified_diff
 from itertools import islice
-from os.path import commonprefix
 from typing import Any
 
+from seedset.api.lines import shared_start
 from seedset.cli.output.terminal import Line, Piece
 
 _SHORT = 60
@@ -58,8 +58,8 @@ def contrast(values: Sequence[str | None], styles: Sequence[str], *, whole: bool
 
 def _shared_ends(sequences: Sequence[Any]) -> tuple[int, int]:
     """How much texts, or lists of lines, have in common at the start and at the end."""
-    start = len(commonprefix(sequences))  # noqa: RUF071 - these are no paths
-    return start, len(commonprefix([sequence[start:][::-1] for sequence in sequences]))  # noqa: RUF071
+    start = shared_start(sequences)
+    return start, shared_start([sequence[start:][::-1] for sequence in sequences])
 
 
 def is_multiline(old: str | None, new: str | None) -> bool:
