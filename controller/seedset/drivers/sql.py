@@ -16,6 +16,11 @@ def quote(identifier: str) -> str:
     return '"' + identifier.replace('"', '""') + '"'
 
 
+def qualified(alias: str, names: Names) -> list[str]:
+    """Also where one table is read: SQLite takes a bare quoted name that is no column for a string."""
+    return [f"{alias}.{quote(name)}" for name in names]
+
+
 def negated(flags: Names, predicate: str) -> Names:
     """Those of a partial index's columns that its predicate wants false. It only guides the order of writes."""
     falsehood = r"""\bNOT\s+"?{0}\b|\b{0}"?\s*(=\s*(false|0|'f')|IS\s+(FALSE|NOT\s+TRUE))"""

@@ -18,7 +18,14 @@ from seedset.drivers.postgres import catalog
 from seedset.drivers.postgres.catalog import PostgresColumn, PostgresTable
 from seedset.drivers.postgres.session import Session, json_columns
 from seedset.drivers.postgres.values import convert
-from seedset.drivers.sql import SCAN_FROM_KEYS, SCAN_UP_TO_ROWS_PER_KEY, keep_matching, quote, scanned_columns
+from seedset.drivers.sql import (
+    SCAN_FROM_KEYS,
+    SCAN_UP_TO_ROWS_PER_KEY,
+    keep_matching,
+    qualified,
+    quote,
+    scanned_columns,
+)
 from seedset.drivers.transactional import TransactionalDriver, commit_in_doubt
 from seedset.merge.catalog import Column, Key, Link, Names, Table, TableName, Values
 from seedset.merge.steps import Delete, Insert, Match, Purpose, RowsCheck, Update
@@ -113,7 +120,7 @@ class Postgres(TransactionalDriver):
         return self._look_up(table, columns, match)
 
     def count_pointers(self, link: Link, parent: Table, keys: Sequence[Key]) -> dict[Key, int]:
-        pointed, pointing = _qualified("t", link.parent_columns), _qualified("c", link.columns)
+        pointed, pointing = qualified("t", link.parent_columns), qualified("c", link.columns)
         # Without a foreign key, the two ends need not have types that compare.
         suffix = "" if link.enforced else "::text"
         joined = " AND ".join(f"{p}{suffix} = {c}{suffix}" for p, c in zip(pointed, pointing, strict=True))
@@ -195,7 +202,7 @@ class Postgres(TransactionalDriver):
         assignments = ", ".join(f"{quote(name)} = {value}" for name, value in zip(step.columns, typed, strict=False))
         return self._session.run(
             f"UPDATE {self._name(step.table.name)} t SET {assignments} FROM {source}"
-            f" WHERE ({', '.join(_qualified('t', step.by))}) = ({', '.join(typed[len(step.columns) :])})",
+            f" WHERE ({', '.join(qualified('t', step.by))}) = ({', '.join(typed[len(step.columns) :])})",
             *json_columns(rows, len(step.columns)),
             *json_columns(identities, len(step.by)),
         )
@@ -268,12 +275,8 @@ class Postgres(TransactionalDriver):
             raise
 
 
-def _qualified(alias: str, names: Names) -> list[str]:
-    return [f"{alias}.{quote(name)}" for name in names]
-
-
 def _texts(names: Names) -> str:
-    return ", ".join(f"{column}::text" for column in _qualified("t", names))
+    return ", ".join(f"{column}::text" for column in qualified("t", names))
 
 
 def _unnested(table: Table, names: Names) -> tuple[str, list[str]]:
@@ -286,4 +289,4 @@ def _unnested(table: Table, names: Names) -> tuple[str, list[str]]:
 
 def _among(table: Table, names: Names) -> str:
     source, typed = _unnested(table, names)
-    return f"({', '.join(_qualified('t', names))}) IN (SELECT {', '.join(typed)} FROM {source})"
+    return f"({', '.join(qualified('t', names))}) IN (SELECT {', '.join(typed)} FROM {source})"

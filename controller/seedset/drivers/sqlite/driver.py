@@ -25,7 +25,14 @@ from seedset.drivers.contract import (
     StaleError,
     Wanted,
 )
-from seedset.drivers.sql import SCAN_FROM_KEYS, SCAN_UP_TO_ROWS_PER_KEY, keep_matching, quote, scanned_columns
+from seedset.drivers.sql import (
+    SCAN_FROM_KEYS,
+    SCAN_UP_TO_ROWS_PER_KEY,
+    keep_matching,
+    qualified,
+    quote,
+    scanned_columns,
+)
 from seedset.drivers.sqlite import pieces
 from seedset.drivers.sqlite.catalog import Catalog, fold_case
 from seedset.drivers.sqlite.values import Scratch, SQLiteColumn, bound_rows, canonical_rows
@@ -111,12 +118,12 @@ class SQLite(TransactionalDriver):
                 yield from self._select(table, columns, f"WHERE {self._among(table, match)}")
 
     def count_pointers(self, link: Link, parent: Table, keys: Sequence[Key]) -> dict[Key, int]:
-        pointed = _qualified("t", link.parent_columns)
+        pointed = _listed("t", link.parent_columns)
         with self._errors():
             # With the parent on the left, its collation decides, as it does for the foreign key.
             rows = self._db.execute(
                 f"SELECT {pointed}, count(*) FROM {_name(link.parent)} t JOIN {_name(link.child)} c"
-                f" ON ({pointed}) = ({_qualified('c', link.columns)})"
+                f" ON ({pointed}) = ({_listed('c', link.columns)})"
                 f" WHERE {self._among(parent, Match(link.parent_columns, keys))} GROUP BY {pointed}"
             ).fetchall()
         found = canonical_rows(_columns(parent, link.parent_columns), [row[:-1] for row in rows])
@@ -148,11 +155,11 @@ class SQLite(TransactionalDriver):
         return [self._db.execute(f"SELECT {', '.join(columns)} FROM {LEDGER} WHERE section = ?", [section]).fetchall()]
 
     def _select(self, table: Table, columns: Names, condition: str = "", order: Names = ()) -> Iterator[Values]:
-        selected, source = _each_qualified("t", columns), f"{_name(table.name)} t {condition}"
+        selected, source = qualified("t", columns), f"{_name(table.name)} t {condition}"
         if not pieces.readers_stop_writers(self._db):
             found = pieces.by_cursor(self._db, f"SELECT {', '.join(selected)} FROM {source}")
         elif order:
-            found = pieces.along_index(self._db, selected, source, _each_qualified("t", order))
+            found = pieces.along_index(self._db, selected, source, qualified("t", order))
         else:
             found = pieces.from_a_copy(self._db, selected, source, f"_seedset_copy_{next(self._copies)}")
         described = _columns(table, columns)
@@ -178,7 +185,7 @@ class SQLite(TransactionalDriver):
             self._db.execute(f"DELETE FROM {keys}")
             bound = bound_rows(_columns(table, match.by), match.keys)
             self._db.executemany(f"INSERT INTO {keys} VALUES ({_marks(match.by)})", bound)
-        return f"({_qualified('t', match.by)}) IN (SELECT * FROM {keys})"
+        return f"({_listed('t', match.by)}) IN (SELECT * FROM {keys})"
 
     def _start_writing(self, commit: Commit) -> None:
         if not self._db.in_transaction:
@@ -295,13 +302,8 @@ def _unique_among(table: Table, names: Names) -> Names:
     return next((u.columns for u in table.uniques if not (u.condition or u.loose) and {*u.columns} <= {*names}), ())
 
 
-def _each_qualified(alias: str, names: Names) -> list[str]:
-    # Qualified, because SQLite reads a bare quoted name that is no column as a string.
-    return [f"{alias}.{quote(name)}" for name in names]
-
-
-def _qualified(alias: str, names: Names) -> str:
-    return ", ".join(_each_qualified(alias, names))
+def _listed(alias: str, names: Names) -> str:
+    return ", ".join(qualified(alias, names))
 
 
 def _marks(names: Names) -> str:
