@@ -8,6 +8,7 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
+from operator import contains, getitem
 from typing import cast
 
 from seedset.drivers.contract import Driver
@@ -35,14 +36,14 @@ def ids_of(driver: Driver, reference: Reference, by: Names, names: Iterable[str]
     table = reference.parent.table
     if not table.columns.keys() >= set(by):
         return {}
-    keys = {name: parts for name in names if (parts := _split(name, len(by)))}
-    for position, column in enumerate(by):
-        fitting = reconvert(driver, table, table.columns[column], {key[position] for key in keys.values()})
-        keys = {
-            name: (*key[:position], fitting[key[position]], *key[position + 1 :])
-            for name, key in keys.items()
-            if key[position] in fitting
-        }
+    split = {name: parts for name in names if (parts := _split(name, len(by)))}
+    fitting = [
+        reconvert(driver, table, table.columns[column], {parts[position] for parts in split.values()})
+        for position, column in enumerate(by)
+    ]
+    keys: dict[str, Key] = {
+        name: tuple(map(getitem, fitting, parts)) for name, parts in split.items() if all(map(contains, fitting, parts))
+    }
     found: dict[Values, list[Value]] = defaultdict(list)
     match = Match(by, list(set(keys.values())))
     for values in driver.read(table, (*by, reference.stored_column), match) if keys else ():
