@@ -1,10 +1,11 @@
 """A real database under test, reached as its admin through SQL and as SeedSet's user through `run`."""
 
-from collections.abc import Mapping
-from contextlib import closing
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 from seedset.api.report import Outcome, Report
 from seedset.api.run import Decisions, Fence, Request
@@ -12,6 +13,7 @@ from seedset.api.spec import SeedSetSpec, Take
 from seedset.api.tables import KeyRef
 from seedset.conformance.fixture import Dump
 from seedset.conformance.relational import RelationalFixture
+from seedset.drivers import registry
 from seedset.engine import run
 
 Table = dict[str, Any]
@@ -100,6 +102,24 @@ class Database:
     def run(self, *tables: Table, **options: Any) -> Report:
         """An apply with no checks around it."""
         return run(self.request(*tables, **options), write=True)
+
+    def run_around_commits(
+        self, around: Callable[[], AbstractContextManager], *tables: Table, **options: Any
+    ) -> Report:
+        """As `run`, with each of the driver's commits inside `around()`."""
+
+        @contextmanager
+        def connect(connection):
+            with registry.connect(connection) as driver:
+
+                def wrapped(planned, commit=driver.commit):
+                    with around():
+                        commit(planned)
+
+                with patch.object(driver, "commit", wrapped):
+                    yield driver
+
+        return run(self.request(*tables, **options), write=True, connect=connect)
 
     def apply(self, *tables: Table, expect: str = "Applied", **options: Any) -> Report:
         """`expect` is an outcome, or the reason of a failure. Each call also checks what holds for every apply:

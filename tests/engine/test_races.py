@@ -5,8 +5,6 @@ from unittest.mock import patch
 
 import pytest
 
-from seedset.drivers import registry
-from seedset.engine import run
 from tests.engine.database import conflicts, lines, roles, table
 
 
@@ -14,18 +12,12 @@ def overtaken(db, statement, *tables, **options):
     pending = [statement]
 
     @contextmanager
-    def connect(connection):
-        with registry.connect(connection) as driver:
+    def late():
+        if pending:
+            db.sql(pending.pop())
+        yield
 
-            def late(planned, commit=driver.commit):
-                if pending:
-                    db.sql(pending.pop())
-                commit(planned)
-
-            with patch.object(driver, "commit", late):
-                yield driver
-
-    report = run(db.request(*tables, **options), write=True, connect=connect)
+    report = db.run_around_commits(late, *tables, **options)
     assert not pending
     return report
 

@@ -8,9 +8,7 @@ from unittest.mock import patch
 import pytest
 
 from seedset.api import digests
-from seedset.drivers import registry
 from seedset.drivers.connection import Connection
-from seedset.engine import run
 from seedset.engine.looking_back import explain, history
 from tests.engine.database import conflicts, lines, roles, table
 from tests.engine.triggers import rewrite
@@ -118,16 +116,10 @@ def test_no_value_is_stretched_while_rows_are_locked(db):
     stretched_in_commits = []
 
     @contextmanager
-    def connect(connection):
-        with registry.connect(connection) as driver:
-
-            def counted(planned, commit=driver.commit):
-                with patch.object(hashlib, "scrypt", wraps=hashlib.scrypt) as scrypt:
-                    commit(planned)
-                stretched_in_commits.append(scrypt.call_count)
-
-            with patch.object(driver, "commit", counted):
-                yield driver
+    def counted():
+        with patch.object(hashlib, "scrypt", wraps=hashlib.scrypt) as scrypt:
+            yield
+        stretched_in_commits.append(scrypt.call_count)
 
     db.sql("INSERT INTO roles (code, note) VALUES ('kept', 'mine')")
     for seed in (
@@ -136,7 +128,7 @@ def test_no_value_is_stretched_while_rows_are_locked(db):
         guarded("code: a, note: two", "code: b, note: one", "code: c, note: new", "code: kept, note: theirs"),
         guarded("code: a", "code: d, note: one, _renamedFrom: b", "code: c, note: new", "code: kept, note: theirs"),
     ):
-        assert run(db.request(seed, take="Local"), write=True, connect=connect).outcome == "Applied"
+        assert db.run_around_commits(counted, seed, take="Local").outcome == "Applied"
     assert stretched_in_commits == [0, 0, 0, 0]
 
 
