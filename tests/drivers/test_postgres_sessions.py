@@ -194,4 +194,26 @@ def test_a_connection_that_is_used_again_sees_each_migration(db, driver):
         with in_attempt(driver, write=False):
             [table] = driver.describe([Wanted(TableName("roles"))]).values()
         assert table.columns[f"c{number}"].default == str(number)
-    assert len(driver.query("SELECT name FROM pg_prepared_statements", seconds=9, most_rows=9)) == 1
+    describing = "SELECT name FROM pg_prepared_statements WHERE statement LIKE '%pg_attribute%'"
+    assert len(driver.query(describing, seconds=9, most_rows=9)) == 1
+
+
+def test_the_rows_after_a_stream_come_whole(db, driver):
+    session = driver._session
+    with in_attempt(driver, write=False):
+        assert len(list(session.stream("SELECT generate_series(1, 1200)"))) == 1200
+        assert len(session.rows("SELECT generate_series(1, 1200)")) == 1200
+
+
+def test_a_prepared_statement_does_not_go_on_scanning_a_table_that_has_grown(db, driver):
+    db.sql("CREATE TABLE t (n integer PRIMARY KEY) WITH (autovacuum_enabled = off); ANALYZE t")
+    session, scans = driver._session, []
+    driver.use_partition("org_id=1")
+    for number in range(40):
+        db.sql("INSERT INTO t SELECT generate_series(1, 50000)" if number == 20 else "SELECT 1")
+        with in_attempt(driver, write=False):
+            counted = "SELECT pg_stat_get_xact_numscans('t'::regclass)"
+            [(before,)] = session.rows(counted)
+            session.rows("SELECT FROM t WHERE n = $1", str(number))
+            scans.append(session.rows(counted)[0][0] - before)
+    assert (scans[21], scans[-1]) == (1, 0)

@@ -17,6 +17,8 @@ class Protocol(NamedTuple):
     idle_timeout: re.Pattern[bytes] | None = None
     """Its group is the value that SeedSet gives to the setting by which the server drops an idle session."""
     unit: bytes = b""
+    pipelines: bool = False
+    """The request has several messages, so the server may commit without its last bytes."""
 
     def with_short_timeouts(self, request: bytes) -> bytes:
         """Shorten the timeouts that SeedSet itself sets, and add none. The request keeps its length."""
@@ -42,8 +44,9 @@ def _has_whole_script_call(request: bytes) -> bool:
 POSTGRES = Protocol(
     re.compile(rb"\bCOMMIT\0"),
     answer=re.compile(rb"Z\0\0\0\x05I$"),
-    idle_timeout=re.compile(rb"idle_in_transaction_session_timeout = '([1-9]\w+)"),
+    idle_timeout=re.compile(rb"idle_in_transaction_session_timeout', '([1-9]\w+)"),
     unit=b"s",
+    pipelines=True,
 )
 MYSQL = Protocol(re.compile(rb"\x03COMMIT$"), idle_timeout=re.compile(rb"\bwait_timeout = (\d+)"))
 MONGODB = Protocol(re.compile(rb"\x10commitTransaction\0"))

@@ -96,14 +96,14 @@ class _Proxy:
     def _pass_until_the_cut(self, source: socket.socket, data: bytes) -> bool:
         """Return whether the point of the cut has come."""
         cut, protocol, target = self._cut, self._protocol, self._peers[source]
-        is_commit = source in self._clients and protocol.commit.search(data)
+        is_commit = protocol.commit.search(data) if source in self._clients else None
         while is_commit and not protocol.is_whole(data):
             data += _more(source)
         if cut.silent and source in self._clients:
             data = protocol.with_short_timeouts(data)
         room = cut.after_bytes - cut.offsets[-1] if cut.when is When.BEFORE else len(data)
         if is_commit and cut.when in (When.BEFORE, When.COMMIT_LOST):
-            room = min(room, len(data) - 1)
+            room = min(room, is_commit.end() - 1 if protocol.pipelines else len(data) - 1)
         target.sendall(data[:room])
         cut.offsets.append(cut.offsets[-1] + min(room, len(data)))
         if is_commit and cut.when in (When.ANSWER_LOST, When.AFTER):

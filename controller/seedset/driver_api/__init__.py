@@ -51,7 +51,7 @@ from seedset.driver_api.sql import (
     scanned_columns,
 )
 from seedset.driver_api.timeouts import ANSWER_SECONDS, answer_seconds
-from seedset.driver_api.transactional import TransactionalDriver, commit_in_doubt
+from seedset.driver_api.transactional import TransactionalDriver, commit_in_doubt, require_head, require_rows
 from seedset.driver_api.user_sql import cell_text, query_refused, query_timed_out, require_select
 from seedset.driver_api.uuid_bytes import packed_uuids
 from seedset.driver_api.writes import (
@@ -144,6 +144,8 @@ __all__ = [
     "query_timed_out",
     "quote",
     "read_values",
+    "require_head",
+    "require_rows",
     "require_select",
     "rows_digest",
     "scanned_columns",

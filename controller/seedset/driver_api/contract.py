@@ -14,6 +14,8 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, S
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
+from itertools import repeat
+from operator import itemgetter
 from typing import ClassVar, Final, NamedTuple, Self, cast
 
 from seedset.api.errors import Reason, SeedSetError
@@ -86,7 +88,9 @@ class Progress:
     def inserted(self, step: Insert, tickets: Sequence[int], returned: Sequence[Values]) -> None:
         """Record the values that the database returned for these rows of an insert."""
         for position, column in enumerate(step.returning):
-            self.generated.update((Generated(t, column), r[position]) for t, r in zip(tickets, returned, strict=True))
+            # `Generated(...)` runs in Python, and `tuple.__new__` does not.
+            placeholders = map(tuple.__new__, repeat(Generated), zip(tickets, repeat(column)))
+            self.generated.update(zip(placeholders, map(itemgetter(position), returned), strict=True))
 
     def resolve(self, rows: Sequence[Operands]) -> Sequence[Values]:
         """Return the rows with each `Generated` replaced by the value that the database gave."""

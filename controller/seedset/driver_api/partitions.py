@@ -45,11 +45,14 @@ class Partition:
         """Return the stored names of these sections."""
         return [self.prefix + section for section in sections]
 
-    def to_store(self, pages: Iterable[Page]) -> Iterator[Page]:
-        """Yield a commit's pages as they are stored. The page with the partition's name follows the head."""
+    def to_store(self, pages: Iterable[Page], *, is_listed: bool = False) -> Iterator[Page]:
+        """Yield a commit's pages as they are stored. The page with the partition's name follows the head.
+
+        A driver that knows of an earlier head says `is_listed`, which spares writing that page again.
+        """
         for page in pages:
-            yield page._replace(section=self.prefix + page.section) if self.prefix else page
-            if self.prefix and page.section == HEAD and not page.number:
+            yield Page(self.prefix + page.section, page.number, page.body)
+            if self.prefix and page.section == HEAD and not page.number and not (is_listed and page.body):
                 yield Page(PARTITION_NAMES + self.digest, 0, None if page.body is None else json.dumps(self.name))
 
     def from_store(self, pages: Iterable[tuple[str, int | None, str | None]]) -> Iterator[Page]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import compress, tee
 from operator import itemgetter
 
 from seedset.driver_api.schema import MISSING, Names, Values
@@ -57,6 +58,7 @@ def keep_matching(rows: Iterable[Values], columns: Names, match: Match) -> Itera
         rows = (row for row in rows if match.keys)
     elif not match.or_others:
         key_of = itemgetter(*map(scanned.index, match.by))
-        keys = set(match.keys) if len(match.by) > 1 else {key[0] for key in match.keys}
-        rows = (row for row in rows if key_of(row) in keys)
+        keys = set(match.keys if len(match.by) > 1 else map(itemgetter(0), match.keys))
+        rows, copies = tee(rows)
+        rows = compress(rows, map(keys.__contains__, map(key_of, copies)))
     return rows if scanned == columns else map(itemgetter(slice(len(columns))), rows)

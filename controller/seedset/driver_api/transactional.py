@@ -115,19 +115,25 @@ class TransactionalDriver(ScanVettingDriver):
                 yield step, range(start, min(start + self.batch_rows, len(step.tickets)))
 
     def _check(self, commit: Commit) -> None:
-        if [page.body for page in self.read_ledger([HEAD])] != ([commit.head] if commit.head else []):
-            raise StaleError("another apply wrote first")
+        self._check_head(commit.head)
         for check in commit.rows_checks:
             if check.purpose is Purpose.INSERT and _unique_index_covers(check):
                 continue  # The insert itself will be refused, and the engine then plans again.
-            if Counter(self._lock_and_read(check)) != Counter(check.rows):
-                raise StaleError(f"rows of {check.table.name} changed during the run")
+            self._check_rows(check)
         losing_rows = [check.table for check in commit.rows_checks if check.purpose is Purpose.REMOVE]
         cascading = [step.table for step in commit.steps if self._may_cascade(step)]
         self._check_catalog(list(dict.fromkeys(losing_rows + cascading)))
         for pointers in commit.pointers_checks:
             if self.count_pointers(pointers.link, pointers.parent, pointers.keys) != pointers.counts:
                 raise StaleError(f"rows of {pointers.link.child} changed during the run")
+
+    def _check_head(self, head: str | None) -> None:
+        """Raise `StaleError` unless the head is as it was read. A driver may put that off, but not past the commit."""
+        require_head(head, [page.body for page in self.read_ledger([HEAD])])
+
+    def _check_rows(self, check: RowsCheck) -> None:
+        """Lock the rows, and raise `StaleError` unless they are as they were read. That too may be put off."""
+        require_rows(check, self._lock_and_read(check))
 
     def _reserves_keys(self, steps: Sequence[Step], rows_checks: Sequence[RowsCheck]) -> bool:
         """Return whether locks must keep others from inserting a key: no index would, or a trigger's row is adopted."""
@@ -208,6 +214,18 @@ class TransactionalDriver(ScanVettingDriver):
     @abstractmethod
     def _commit_transaction(self) -> None:
         """Commit. If the connection is lost meanwhile, raise `commit_in_doubt`."""
+
+
+def require_head(head: str | None, found: Sequence[str | None]) -> None:
+    """Raise `StaleError` unless the bodies of the head section are just this one, or none if there was no head."""
+    if list(found) != ([head] if head else []):
+        raise StaleError("another apply wrote first")
+
+
+def require_rows(check: RowsCheck, found: Iterable[Values]) -> None:
+    """Raise `StaleError` unless these are the rows of the check."""
+    if Counter(found) != Counter(check.rows):
+        raise StaleError(f"rows of {check.table.name} changed during the run")
 
 
 def _unique_index_covers(check: RowsCheck) -> bool:

@@ -1,14 +1,16 @@
 """A session on a connection that belongs to the caller, such as Django's during a migration."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, cast
 
 import psycopg
 from psycopg.adapt import PyFormat
 from psycopg.pq import Format, TransactionStatus
+from psycopg.pq.abc import PGresult
 from psycopg.rows import tuple_row
 
 from seedset.driver_api import Connection, Reason, SeedSetError
+from seedset.drivers.postgres.pipeline import Statement
 from seedset.drivers.postgres.session import CHANGED_SETTINGS, SETTINGS, Session, set_local
 
 _LOADED_TYPES = ("text", "name", '"char"', "bool", "int2", "int4", "int8", "oid")
@@ -30,9 +32,7 @@ class AttachedSession(Session):
             raise SeedSetError(Reason.TARGET_UNAVAILABLE, "The PostgreSQL connection is closed")
         if client.info.encoding != "utf-8":
             raise _unusable("its client_encoding is not UTF8")
-        self._connection, self._db, self._cursor = Connection("postgresql"), client, _plain_cursor(client)
-        self._stream = None
-        self.writing = False
+        self._set_up(Connection("postgresql"), _plain_cursor(client))
         self._has_own_transaction = self._has_savepoint = False
         self._callers_settings: list[str] = []
         self._immediate_constraints: list[str] = []
@@ -40,25 +40,32 @@ class AttachedSession(Session):
     def close(self) -> None:
         """Leave the connection open."""
 
-    def begin(self, then: str, *, write: bool) -> list[Any]:
+    def begin(self, *, write: bool) -> None:
         """Make a savepoint, and note the settings that a commit must put back."""
+        self.has_failed = False
         status = self._db.info.transaction_status
         if status is TransactionStatus.INERROR:
             raise _unusable("its transaction has failed, and must be rolled back first")
         if status is TransactionStatus.IDLE and self._db.autocommit:
             self._has_own_transaction = True
-            return super().begin(then, write=write)
+            self._open_transaction(write=write)
+            return
         current = ", ".join(f"current_setting('{name}')" for name in ("transaction_isolation", *CHANGED_SETTINGS))
-        [(isolation, *self._callers_settings)] = self.script(f"SAVEPOINT seedset; SELECT {current}")
+        self.queue("SAVEPOINT seedset")
+        [(isolation, *self._callers_settings)] = self.rows(f"SELECT {current}")
         self._has_savepoint, self._immediate_constraints = True, []
         if write and not isolation.startswith("read "):
             raise _unusable(f"its transaction is {isolation}, which hides what others commit. Use read committed")
         settings = SETTINGS if write else SETTINGS | {"transaction_read_only": "on"}
-        return self.script(f"{set_local(settings)}; {then}")
+        self.queue(set_local(settings))
 
-    def rows_of_frequent(self, query: str, parameter: str, on: Sequence[str] = ()) -> list[Any]:
-        """Prepare nothing, since it would stay on the caller's connection."""
-        return self.rows(query, parameter, on=on)
+    def renew_plans(self) -> None:
+        """Leave the caller's plans alone. None is ours."""
+
+    def _results(self, statements: Sequence[Statement]) -> Iterator[PGresult]:
+        """Run each through psycopg, which knows the caller's transaction. Prepare none: it would stay behind."""
+        for statement in statements:
+            yield cast("PGresult", self._execute(statement.text, statement.parameters).pgresult)
 
     def defer_constraints(self, tables: Sequence[str]) -> None:
         """Defer them by name, since nothing would tell how to undo `ALL DEFERRED` for the caller."""

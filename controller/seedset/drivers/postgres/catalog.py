@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from operator import itemgetter
 from typing import Any
 
 from seedset.driver_api import Column, Kind, Link, RowIds, Table, TableName, Unique, inserted_tables, negated, quote
@@ -33,8 +32,7 @@ class PostgresColumn(Column):
     """Digits before and after the point."""
     collation: str | None = None
     """Only one under which different texts can be equal."""
-    sequence: str | None = None
-    """As SQL names it."""
+    sequence: TableName | None = None
     cycles: bool = False
     """The sequence starts again when it reaches its end."""
     calls_sequence: bool = False
@@ -76,10 +74,12 @@ class Catalog:
         places = sorted({(name.schema or home, name.name) for name in names})
         wanted = json.dumps([{"schema": schema, "name": name} for schema, name in places], ensure_ascii=False)
         on = [f"{quote(schema)}.{quote(name)}" for schema, name in places]
-        found = self._session.rows_of_frequent(DESCRIBE, wanted, on=on)
-        if (home, found) != self._last_answer:
-            outgoing, incoming = _links(home, [link for *_, links in found for link in json.loads(links)])
-            tables = (self._table(home, *row[:-1]) for row in found)
+        found = self._session.rows(DESCRIBE, wanted, on=on)
+        answer = [_relative_to(home, *row) for row in found]
+        # Schemas that are alike give the same answer, and share its tables.
+        if answer != self._last_answer:
+            outgoing, incoming = _links([link for *_, links in answer for link in links])
+            tables = (self._table(*row[:-1]) for row in answer)
             self._last_tables = {
                 table.name: replace(
                     table,
@@ -89,30 +89,27 @@ class Catalog:
                 )
                 for table in tables
             }
-            self._last_answer = (home, found)
+            self._last_answer = answer
         return dict(self._last_tables)
 
     def _table(
         self,
-        home: str,
-        oid: int,
-        schema: str,
-        name: str,
+        name: TableName,
         relation: str,
         has_rules: bool,
         has_policies: bool,
         filtered: bool,
         heirs: list[int],
         triggers: list[str],
-        described_columns: str,
+        described_columns: list[list[Any]],
         described_uniques: str,
     ) -> PostgresTable:
-        columns = self._columns(json.loads(described_columns))
-        uniques = [(_unique(name, *rest), primary) for name, primary, *rest in json.loads(described_uniques)]
+        columns = self._columns(described_columns)
+        uniques = [(_unique(index, *rest), primary) for index, primary, *rest in json.loads(described_uniques)]
         primary_key = next((unique.columns for unique, primary in uniques if primary), ())
         return PostgresTable(
-            _named(home, schema, name),
-            columns[oid] | _columns_of_heirs(self._session, oid, heirs, columns),
+            name,
+            columns[None] | _columns_of_heirs(self._session, heirs, columns),
             primary_key,
             # A primary key does not reach into heirs, so a row of one may have the same id.
             identity=(*primary_key, _TABLE_OID.name) if primary_key and heirs else primary_key,
@@ -127,10 +124,10 @@ class Catalog:
             returns_ids=not (has_rules or filtered or heirs),
         )
 
-    def _columns(self, described: list[list[Any]]) -> dict[int, dict[str, Column]]:
-        """Return the columns of a table and of its heirs, with their constant defaults as canonical text."""
-        columns: dict[int, dict[str, Column]] = defaultdict(dict)
-        defaults: list[tuple[int, Column, str]] = []
+    def _columns(self, described: list[list[Any]]) -> dict[int | None, dict[str, Column]]:
+        """Return the columns of a table, under None, and of its heirs, with constant defaults as canonical text."""
+        columns: dict[int | None, dict[str, Column]] = defaultdict(dict)
+        defaults: list[tuple[int | None, Column, str]] = []
         structure = cache(partial(type_as_part, self._session))
         for oid, type_oid, category, *facts in described:
             column, constant = _column(*facts)
@@ -151,6 +148,16 @@ class Catalog:
         return columns
 
 
+def _relative_to(home: str, schema: str, name: str, *facts: Any) -> tuple[Any, ...]:
+    """Return a row of `DESCRIBE` with its columns and links parsed, and with no name that has the home schema in it."""
+    *rest, columns, uniques, links = facts
+    columns = [[*column, sequence and _named(home, *sequence)] for *column, sequence in json.loads(columns)]
+    links = [
+        [link, _named(home, *child), _named(home, *parent), *more] for link, child, parent, *more in json.loads(links)
+    ]
+    return _named(home, schema, name), *rest, columns, uniques, links
+
+
 def _named(home: str, schema: str, table: str) -> TableName:
     return TableName(table, None if schema == home else schema)
 
@@ -168,14 +175,13 @@ def _unique(
     return Unique(name, indexed, condition, bool(computed), deferrable, nulls_distinct, negated(condition, predicate))
 
 
-def _links(home: str, described: list[list[Any]]) -> tuple[_LinksByTable, _LinksByTable]:
+def _links(described: list[list[Any]]) -> tuple[_LinksByTable, _LinksByTable]:
     """Return the foreign keys from each table, and those to it."""
     outgoing: _LinksByTable = defaultdict(dict)
     incoming: _LinksByTable = defaultdict(dict)
-    for name, *ends, pointing, pointed, cascades, deferrable, own_child, own_parent in sorted(
-        described, key=itemgetter(1, 0)
+    for name, child, parent, pointing, pointed, cascades, deferrable, own_child, own_parent in sorted(
+        described, key=lambda link: (str(link[1]), link[0])
     ):
-        child, parent = _named(home, *ends[0]), _named(home, *ends[1])
         link = Link(name, child, tuple(pointing), parent, tuple(pointed), True, cascades, deferrable)
         # A foreign key is repeated for each partition of either end. Each table needs only one of those.
         if own_child:
@@ -196,14 +202,14 @@ def row_ids(table: PostgresTable) -> RowIds:
 
 
 def _columns_of_heirs(
-    session: Session, parent: int, heirs: list[int], columns: Mapping[int, Mapping[str, Column]]
+    session: Session, heirs: list[int], columns: Mapping[int | None, Mapping[str, Column]]
 ) -> dict[str, Column]:
     """Return the columns that inheriting tables add, as hidden ones of the parent, since a delete would lose them."""
     if not heirs:
         return {}
     added: dict[str, Column] = {_TABLE_OID.name: _TABLE_OID}
     for oid, heir in session.rows("SELECT oid, oid::regclass::text FROM unnest($1::oid[]) oid ORDER BY 2", heirs):
-        for own in (column for name, column in columns[oid].items() if name not in columns[parent]):
+        for own in (column for name, column in columns[oid].items() if name not in columns[None]):
             name = f"{heir}.{own.name}"
             value = f"(SELECT h.{quote(own.name)} FROM ONLY {heir} h WHERE t.tableoid = {oid} AND h.ctid = t.ctid)"
             added[name] = PostgresColumn(
@@ -227,8 +233,8 @@ def _column(
     default: str | None,
     varies: bool | None,
     collation: str | None,
-    sequence: str | None,
     cycles: bool | None,
+    sequence: TableName | None,
 ) -> tuple[PostgresColumn, str | None]:
     """The column, and its default as SQL if that is a constant."""
     scale = None

@@ -13,16 +13,17 @@ def attribute_names(table: str, numbers: str) -> str:
 
 
 _COLUMNS = r"""
-SELECT json_build_array(a.attrelid::bigint, base.oid::bigint, base.typcategory,
+SELECT json_build_array(nullif(a.attrelid, c.oid)::bigint, base.oid::bigint, base.typcategory,
     a.attname, format_type(a.atttypid, a.atttypmod), format_type(a.atttypid, -1), base.typname, base.typcategory,
     (SELECT typname FROM pg_type WHERE oid = base.typelem AND base.typcategory = 'A'), base.oid <> a.atttypid,
     base.modifier, base.required, a.attidentity, a.attgenerated <> '',
-    coalesce(ad.expression, pg_get_expr(base.own_default, 0)),
+    CASE WHEN s.oid IS NULL THEN coalesce(ad.expression, pg_get_expr(base.own_default, 0)) END,
     tree.nodes ~ '\{(SQLVALUEFUNCTION|NEXTVALUEEXPR|COERCEVIAIO) ' OR EXISTS (
         SELECT FROM regexp_matches(tree.nodes, ':(?:op)?funcid (\d+)', 'g') m
         WHERE (SELECT provolatile FROM pg_proc WHERE oid = m[1]::oid) <> 'i'),
     (SELECT oid::regcollation::text FROM pg_collation WHERE oid = a.attcollation AND NOT collisdeterministic),
-    s.oid::regclass::text, (SELECT seqcycle FROM pg_sequence WHERE seqrelid = s.oid))
+    (SELECT seqcycle FROM pg_sequence WHERE seqrelid = s.oid),
+    (pg_identify_object_as_address('pg_class'::regclass, s.oid, 0)).object_names)
 FROM pg_attribute a
 LEFT JOIN LATERAL (
     SELECT oid, adbin, pg_get_expr(adbin, adrelid) AS expression FROM pg_attrdef
@@ -48,7 +49,7 @@ WHERE a.attrelid = ANY (c.oid || heirs.oids) AND a.attnum > 0 AND NOT a.attisdro
 ORDER BY a.attrelid, a.attnum
 """
 _UNIQUES = f"""
-SELECT json_build_array(i.indexrelid::regclass::text, i.indisprimary, NOT i.indimmediate,
+SELECT json_build_array(x.name, i.indisprimary, NOT i.indimmediate,
     NOT coalesce((to_json(i) ->> 'indnullsnotdistinct')::boolean, false),
     {attribute_names("c.oid", "(i.indkey::int2[])[:i.indnkeyatts - 1]")},
     ARRAY(SELECT attname::text FROM pg_attribute WHERE i.indexprs IS NOT NULL AND attrelid = c.oid
@@ -56,7 +57,8 @@ SELECT json_build_array(i.indexrelid::regclass::text, i.indisprimary, NOT i.indi
     ARRAY(SELECT attname::text FROM pg_attribute WHERE i.indpred IS NOT NULL AND attrelid = c.oid
         AND i.indpred::text ~ (':varattno ' || attnum || ' ') ORDER BY attnum),
     coalesce(pg_get_expr(i.indpred, c.oid), ''))
-FROM pg_index i WHERE i.indrelid = c.oid AND i.indisunique AND i.indisvalid ORDER BY i.indexrelid::regclass::text
+FROM pg_index i, LATERAL (SELECT relname::text FROM pg_class WHERE oid = i.indexrelid OFFSET 0) x (name)
+WHERE i.indrelid = c.oid AND i.indisunique AND i.indisvalid ORDER BY x.name
 """
 _LINKS = f"""
 SELECT json_build_array(k.conname,
@@ -78,7 +80,7 @@ FROM (
 ) links, LATERAL (SELECT * FROM pg_constraint WHERE oid = links.oid OFFSET 0) k
 """
 DESCRIBE = f"""
-SELECT c.oid, n.nspname, c.relname, c.relkind, c.relhasrules, c.relrowsecurity, row_security_active(c.oid), heirs.oids,
+SELECT n.nspname, c.relname, c.relkind, c.relhasrules, c.relrowsecurity, row_security_active(c.oid), heirs.oids,
     ARRAY(SELECT (SELECT prosrc FROM pg_proc WHERE oid = tgfoid) FROM pg_trigger
         WHERE tgrelid = ANY (family.oids) AND NOT tgisinternal)
     || ARRAY(SELECT pg_get_ruledef(oid) FROM pg_rewrite WHERE c.relhasrules AND ev_class = c.oid),

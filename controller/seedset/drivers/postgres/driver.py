@@ -7,6 +7,7 @@ and locks the rows that it will write only once it has a plan.
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
+from functools import partial
 from typing import Self, cast
 
 from seedset.driver_api import (
@@ -44,6 +45,8 @@ from seedset.driver_api import (
     keep_matching,
     qualified,
     quote,
+    require_head,
+    require_rows,
     scanned_columns,
 )
 from seedset.drivers.postgres import former_types, indexes, locks, sequences, user_queries
@@ -58,6 +61,7 @@ from seedset.drivers.postgres.values import convert
 
 COPY_FROM_ROWS = 100
 
+_WORTH_A_SCAN = 20
 _REPLANS_FROM_STEPS = 100
 # FOR NO KEY UPDATE would let a child row in between the check and a delete, for the cascade to destroy.
 _ROW_LOCKS = {Purpose.UPDATE: "FOR NO KEY UPDATE", Purpose.REMOVE: "FOR UPDATE"}
@@ -101,7 +105,7 @@ class Postgres(TransactionalDriver):
         self._ledger_schema = connection.ledger_schema
         self._partition, self._described = Partition(), RecentDescriptions()
         self._ledger = Ledger(session, "", None, self._partition)
-        self._explicit_ids = sequences.ExplicitIds(session)
+        self._explicit_ids = sequences.ExplicitIds(session, self._name)
         self._steps: Sequence[Step] = ()
         self._has_deferred_work = False
 
@@ -116,9 +120,11 @@ class Postgres(TransactionalDriver):
         self._schema = self._schema or self._default_schema()
         self._home = _as_the_server_cuts(self._schema)
         ledger_schema = self._ledger_schema and _as_the_server_cuts(self._ledger_schema)
-        self._ledger = Ledger(self._session, self._home, ledger_schema, self._partition)
-        if not self._ledger.begin(write=write):
-            raise SeedSetError(Reason.SCHEMA_MISMATCH, f"The database has no schema {self._schema!r}")
+        if self._ledger.home != self._home:
+            self._ledger = Ledger(self._session, self._home, ledger_schema, self._partition)
+        self._ledger.begin(write=write)
+        if self._partition.name is not None:  # Each tenant of a column adds to the same tables.
+            self._session.renew_plans()
 
     def end(self) -> None:
         self._steps = ()
@@ -160,7 +166,7 @@ class Postgres(TransactionalDriver):
         return self._described.get(wanted, self._describe) if is_shared else self._describe(wanted)
 
     def with_sequence(self, table: Table, column: str, sequence: str) -> Table:
-        return sequences.with_sequence(self._session, table.name.schema or self._home, table, column, sequence)
+        return sequences.with_sequence(self._session, self._home, table, column, sequence)
 
     def unowned_sequence(self, table: Table, column: str) -> str | None:
         return sequences.unowned_sequence(self._session, table.name.schema or self._home, table, column)
@@ -183,9 +189,11 @@ class Postgres(TransactionalDriver):
 
     def read(self, table: Table, columns: Names, match: Match | None = None) -> Iterable[Values]:
         if match is None:
-            return self._select(table, columns)
+            return self._scan(table, columns)
         if self._should_scan(table, match):
-            return keep_matching(self._select(table, scanned_columns(columns, match)), columns, match)
+            return keep_matching(self._scan(table, scanned_columns(columns, match)), columns, match)
+        if (rows := self._all_rows_if_few(table, columns, match)) is not None:
+            return keep_matching(rows, columns, match)
         return self._look_up(table, columns, match)
 
     def read_where(self, table: Table, columns: Names, condition: str) -> Iterable[Values]:
@@ -241,7 +249,8 @@ class Postgres(TransactionalDriver):
     def _ask(self, query: str) -> list[tuple[str]]:
         """Run a query of ours between attempts."""
         try:
-            return self._session.begin(query, write=False)
+            self._session.begin(write=False)
+            return self._session.rows(query)
         finally:
             self._session.roll_back()
 
@@ -254,17 +263,29 @@ class Postgres(TransactionalDriver):
     def _name(self, table: TableName) -> str:
         return f"{quote(table.schema or self._home)}.{quote(table.name)}"
 
-    def _select(self, table: Table, columns: Names, rest: str = "", *parameters: str) -> Iterable[Values]:
+    def _scan(self, table: Table, columns: Names) -> Iterable[Values]:
         name = self._name(table.name)
-        return self._session.stream(f"SELECT {texts(table, columns)} FROM {name} t {rest}", *parameters, on=[name])
+        return self._session.stream(f"SELECT {texts(table, columns)} FROM {name} t", on=[name])
 
     def _look_up(self, table: Table, columns: Names, match: Match, lock: str = "") -> Iterable[Values]:
+        query, bound = self._look_up_query(table, columns, match, lock)
+        fetch = self._session.rows if _are_few(table, match) else self._session.stream
+        return fetch(query, *bound, on=[self._name(table.name)])
+
+    def _look_up_query(self, table: Table, columns: Names, match: Match, lock: str) -> tuple[str, list[str]]:
         condition, bound = matching(table, match)
-        if len(match.keys) > CHUNK_ROWS or not table.refuses_duplicates(match.by):
-            return self._select(table, columns, f"WHERE {condition} {lock}", *bound)
-        name = self._name(table.name)  # So few rows come quicker all at once.
-        query = f"SELECT {texts(table, columns)} FROM {name} t WHERE {condition} {lock}"
-        return self._session.rows(query, *bound, on=[name])
+        return f"SELECT {texts(table, columns)} FROM {self._name(table.name)} t WHERE {condition} {lock}", bound
+
+    def _all_rows_if_few(self, table: Table, columns: Names, match: Match) -> list[Values] | None:
+        """Return the whole table if it has not many more rows than the match has keys. A lookup is slower to plan."""
+        if not _WORTH_A_SCAN <= len(match.keys) <= CHUNK_ROWS or not table.matches_exactly(match.by):
+            return None
+        if self._partition.name is not None:  # Then the table holds all tenants' rows.
+            return None
+        name, most = self._name(table.name), len(match.keys) * SCAN_UP_TO_ROWS_PER_KEY
+        query = f"SELECT {texts(table, scanned_columns(columns, match))} FROM {name} t LIMIT {most + 1}"
+        rows = self._session.rows(query, on=[name])
+        return rows if len(rows) <= most else None
 
     def _should_scan(self, table: Table, match: Match) -> bool:
         if len(match.keys) < SCAN_FROM_KEYS or not table.matches_exactly(match.by):
@@ -274,12 +295,27 @@ class Postgres(TransactionalDriver):
 
     def _start_writing(self, commit: Commit) -> None:
         self._session.writing = True
-        self._steps, self._explicit_ids = commit.steps, sequences.ExplicitIds(self._session)
+        self._steps, self._explicit_ids = commit.steps, sequences.ExplicitIds(self._session, self._name)
         self._ledger.create()
-        self._ledger.read_head_after(self._writing_settings(commit))
+        self._session.queue(self._writing_settings(commit))
         self._has_deferred_work = commit.defers or any(step.table.rewrites for step in commit.steps)
         if commit.defers:
             self._session.defer_constraints([self._name(step.table.name) for step in commit.steps])
+
+    def _check_head(self, head: str | None) -> None:
+        self._ledger.read_head_later(partial(require_head, head))
+
+    def _check_rows(self, check: RowsCheck) -> None:
+        """Queue the check, to go out with the first write. If it fails, that write is undone with the transaction.
+
+        A trigger could do what no rollback undoes, so with one the check is made at once.
+        """
+        table, lock = cast("PostgresTable", check.table), _ROW_LOCKS.get(check.purpose, "")
+        is_plain = not (table.hides_rows or table.has_heirs or any(step.table.rewrites for step in self._steps))
+        if not (is_plain and check.purpose is not Purpose.INSERT and _are_few(table, check.match)):
+            return super()._check_rows(check)
+        query, bound = self._look_up_query(table, check.columns, check.match, lock)
+        return self._session.queue(query, *bound, on=[self._name(table.name)], then=partial(require_rows, check))
 
     def _lock_and_read(self, check: RowsCheck) -> Iterable[Values]:
         table, lock = cast("PostgresTable", check.table), _ROW_LOCKS.get(check.purpose, "")
@@ -310,7 +346,9 @@ class Postgres(TransactionalDriver):
         self._explicit_ids.move(column.sequence for column in left_out if column.sequence)
         self._explicit_ids.note(step, rows)
         drawn = {
-            c.name: f"nextval({self._session.literal(c.sequence)})" for c in left_out if c.calls_sequence and c.sequence
+            c.name: f"nextval({self._session.literal(self._name(c.sequence))})"
+            for c in left_out
+            if c.calls_sequence and c.sequence
         }
         columns = ", ".join(map(quote, (*step.columns, *drawn)))
         if len(rows) >= COPY_FROM_ROWS and table.takes_copy and not (step.returning or drawn):
@@ -358,7 +396,7 @@ class Postgres(TransactionalDriver):
         self._session.commit()
 
     def _writing_settings(self, commit: Commit) -> str:
-        """Return the script that bounds the commit's waits."""
+        """Return the statement that bounds the commit's waits."""
         if self._lock_timeouts and not self._session.may_still_be_locked_out():
             self._lock_timeouts = 0
         settings = {"lock_timeout": f"{self._lock_wait() * 1000:.0f}ms", "idle_in_transaction_session_timeout": "60s"}
@@ -386,6 +424,11 @@ class Postgres(TransactionalDriver):
         return bool(
             self._session.run(f"SELECT FROM {name} t WHERE {condition} OFFSET {rows} LIMIT 1", *bound, on=[name])
         )
+
+
+def _are_few(table: Table, match: Match) -> bool:
+    """Return whether a match is sure to find so few rows that they come quicker all at once than streamed."""
+    return len(match.keys) <= CHUNK_ROWS and table.refuses_duplicates(match.by)
 
 
 def _as_the_server_cuts(schema: str) -> str:

@@ -1,6 +1,7 @@
 """Pieces of SQL about a table whose alias is `t`. Values are bound as one JSON list for each column."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import cast
 
 from seedset.driver_api import Kind, Match, Names, Table, qualified, quote
@@ -16,6 +17,7 @@ def column_of(table: Table, name: str) -> PostgresColumn:
     return cast("PostgresColumn", table.columns[name])
 
 
+@lru_cache(maxsize=64)
 def texts(table: Table, names: Names) -> str:
     """Return a select list that gives the canonical text of each column."""
     # The table may be one that was described before a column was dropped: the server then says so.
@@ -23,7 +25,8 @@ def texts(table: Table, names: Names) -> str:
     return ", ".join(f"{value}::text" for value in values)
 
 
-def unnested(table: Table, names: Names) -> tuple[str, list[str]]:
+@lru_cache(maxsize=64)
+def unnested(table: Table, names: Names) -> tuple[str, Sequence[str]]:
     """Return a FROM item over the parameters that `json_columns` makes, and its columns, each cast to its type."""
     numbers = range(1, len(names) + 1)
     lists = ", ".join(f"json_array_elements_text(${n})" for n in numbers)

@@ -3,7 +3,8 @@
 import hashlib
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import islice
 
 from seedset.driver_api import (
@@ -21,12 +22,23 @@ from seedset.drivers.postgres.session import LONGEST_NAME, SETTINGS, Session, se
 
 PAGES_AT_ONCE = 256
 COPY_FROM_CHARACTERS = 50_000
-"""Less than this is written by one script, which saves a small commit three round trips."""
+"""Less than this is written by plain statements, which go out with the COMMIT."""
 
 # The first half of an advisory lock's key. Releases must agree on these, since two can apply at the same time.
 _LEDGER_LOCK, _PARTITION_LOCK, _CREATION_LOCK = 0x5EED5E7, 0x5EED5E8, 0x5EED5E9
 _COLUMNS = '(section text COLLATE "C", page integer, body text NOT NULL, PRIMARY KEY (section, page))'
 _SCHEMA_PUBLICATIONS_FROM = 150000
+_STORAGE_AT_CREATION_FROM = 160000
+# The select list runs from left to right, so only the wait for this lock is long.
+_LOCK = (
+    f"{set_local({'lock_timeout': '10min'})}, pg_advisory_xact_lock($1::integer, $2::integer),"
+    f" set_config('lock_timeout', '{SETTINGS['lock_timeout']}', true)"
+)
+_HAS_SCHEMA = "EXISTS (SELECT FROM pg_namespace WHERE nspname = $1)"
+_PUBLISHED_BY_SCHEMA = """
+p.oid IN (SELECT pnpubid FROM pg_publication_namespace
+    WHERE pnnspid = (SELECT oid FROM pg_namespace WHERE nspname = $2))
+"""
 _KEPT_APART = """
 SELECT nspname FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
 WHERE relname = $1::name AND relkind = 'r' AND NOT EXISTS (
@@ -35,16 +47,29 @@ ORDER BY 1 LIMIT 1
 """
 
 
+def _has_table(schema: int, name: int) -> str:
+    """Return the condition that a table exists, whose schema and name are the parameters with these numbers."""
+    return (
+        f"EXISTS (SELECT FROM pg_class WHERE relname = ${name} AND relkind IN ('r', 'p')"
+        f" AND relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = ${schema}))"
+    )
+
+
+_AT_HOME = f"SELECT {_HAS_SCHEMA}, {_has_table(1, 2)}"
+_ELSEWHERE = f"{_AT_HOME}, {_has_table(3, 4)}"
+
+
 class Ledger:
-    """The ledger of one target schema, as one attempt finds it."""
+    """The ledger of one target schema."""
 
     def __init__(self, session: Session, home: str, schema: str | None, partition: Partition) -> None:
         """`home` is the target's schema, and `schema` the ledger's, if the spec names one."""
-        self._partition = partition
-        self._session, self._home, self._schema = session, home, schema or home
+        self.home = home
+        self._session, self._partition, self._schema = session, partition, schema or home
         self._name = LEDGER if self._schema == home else _name_elsewhere(home)
         self._table = f"{quote(self._schema)}.{quote(self._name)}"
-        self._exists = self._head_stays = False
+        self._select = f"SELECT section, page, body FROM {self._table} WHERE section = ANY ($1)"
+        self._exists = self._was_found = self._head_stays = False
         self._head: list[Page] | None = None
         """The head as this attempt read it, if the lock or a snapshot keeps it so."""
 
@@ -52,43 +77,50 @@ class Ledger:
         """Turn to another partition."""
         self._partition, self._head = partition, None
 
-    def begin(self, *, write: bool) -> bool:
-        """Open the attempt's transaction, with the lock if it may write. Return whether the target's schema exists."""
-        lock = self._lock(
-            _PARTITION_LOCK if self._partition.prefix else _LEDGER_LOCK, self._home + self._partition.prefix
-        )
-        is_at_home = self._has_table(self._home, LEDGER)
-        is_elsewhere = self._schema != self._home
-        exists = self._has_table(self._schema, self._name) if is_elsewhere else "false"
-        [(has_home, at_home, elsewhere)] = self._session.begin(
-            f"{lock * write} SELECT {self._has_schema(self._home)}, {is_at_home}, {exists}", write=write
-        )
-        self._exists = elsewhere if is_elsewhere else at_home
-        self._head_stays = write or self._session.has_snapshot
+    def begin(self, *, write: bool) -> None:
+        """Open the attempt's transaction, with the lock if it may write, and find out whether the table exists.
+
+        For the next tenant of a column it is taken to be still there, so that all this goes out with the first read.
+        If it is gone, that read fails, and the attempt after it looks again.
+        """
+        session, prefix = self._session, self._partition.prefix
+        self._exists = self._was_found and bool(prefix) and not session.has_failed
+        session.begin(write=write)
+        if write:
+            self._lock(_PARTITION_LOCK if prefix else _LEDGER_LOCK, self.home + prefix)
+        self._head, self._head_stays = None, write or session.has_snapshot
+        if not self._exists:
+            self._look_for_table()
+
+    def _look_for_table(self) -> None:
+        query, names = (_AT_HOME, ()) if self._schema == self.home else (_ELSEWHERE, (self._schema, self._name))
+        [(has_home, at_home, *elsewhere)] = self._session.rows(query, self.home, LEDGER, *names)
+        self._exists = self._was_found = elsewhere[0] if elsewhere else at_home
+        if not has_home:
+            raise SeedSetError(Reason.SCHEMA_MISMATCH, f"The database has no schema {self.home!r}")
         if at_home and not self._exists:
             raise self._not_moved()
-        return bool(has_home)
 
     def read(self, sections: Sequence[str]) -> Iterable[Page]:
-        """Return the pages of these sections."""
+        """Return the pages of these sections. With the head, they are few enough to come all at once."""
         if not self._exists:
             return ()
         if self._head is not None and list(sections) == [HEAD]:
             return self._head
-        query = f"SELECT section, page, body FROM {self._table} WHERE section = ANY ($1)"
         stored = self._partition.sections(sections)
         if HEAD not in sections:
-            return self._partition.from_store(self._session.stream(query, stored, on=[self._table]))
-        pages = list(self._partition.from_store(self._session.rows(query, stored, on=[self._table])))
+            return self._partition.from_store(self._session.stream(self._select, stored, on=[self._table]))
+        places = ", ".join(f"${n}" for n in range(1, len(stored) + 1))
+        query = f"SELECT section, page, body FROM {self._table} WHERE section IN ({places})"
+        pages = list(self._partition.from_store(self._session.rows(query, *stored, on=[self._table])))
         if self._head_stays:
             self._head = [page for page in pages if page.section == HEAD]
         return pages
 
-    def read_head_after(self, script: str) -> None:
-        """Run a script, and in the same round trip read the head again, for a commit to check."""
-        section = self._session.literal(self._partition.prefix + HEAD)
-        query = f"SELECT section, page, body FROM {self._table} WHERE section = {section}"
-        self._head = list(self._partition.from_store(self._session.script(f"{script}; {query}", on=[self._table])))
+    def read_head_later(self, then: Callable[[list[str]], None]) -> None:
+        """Queue a fresh read of the head, for a commit to check."""
+        query, section = f"SELECT body FROM {self._table} WHERE section = $1", self._partition.prefix + HEAD
+        self._session.queue(query, section, on=[self._table], then=lambda rows: then([body for (body,) in rows]))
 
     def read_partitions(self, names: Sequence[str], sections: Sequence[str]) -> Iterator[tuple[str, Page]]:
         """Yield the pages of these sections in many partitions, from one query."""
@@ -97,8 +129,7 @@ class Ledger:
             for name in names
             for section, stored in zip(sections, Partition(name).sections(sections), strict=True)
         }
-        query = f"SELECT section, page, body FROM {self._table} WHERE section = ANY ($1)"
-        for stored, *page in self._session.stream(query, list(places), on=[self._table]) if self._exists else ():
+        for stored, *page in self._session.stream(self._select, list(places), on=[self._table]) if self._exists else ():
             name, section = places[stored]
             yield name, Page(section, *page)
 
@@ -112,8 +143,10 @@ class Ledger:
         """Return what the user should know before the table is created."""
         if self._exists:
             return []
-        query = f"SELECT ARRAY({self._publications()}), ({_KEPT_APART})"
-        [(publications, schema)] = self._session.rows(query, _name_elsewhere(self._home))
+        by_schema = _PUBLISHED_BY_SCHEMA if self._session.server_version >= _SCHEMA_PUBLICATIONS_FROM else "$2 = ''"
+        taking_it_in = f"SELECT pubname::text FROM pg_publication p WHERE puballtables OR {by_schema}"
+        query = f"SELECT ARRAY({taking_it_in}), ({_KEPT_APART})"
+        [(publications, schema)] = self._session.rows(query, _name_elsewhere(self.home), self._schema)
         warnings = [
             f"Publication {name} will take in the new table {self._table}, and a subscriber that lacks it stops"
             f" replicating. Run this on each subscriber first: CREATE TABLE {self._table} {_COLUMNS}"
@@ -131,19 +164,20 @@ class Ledger:
         if self._exists:
             return
         session = self._session
-        has_schema = self._has_schema(self._schema)
-        is_there = self._schema == self._home or session.script(f"SELECT {has_schema}")[0][0]
-        if not is_there and self._is_missing(has_schema, self._schema):
+        is_there = self._schema == self.home or session.rows(f"SELECT {_HAS_SCHEMA}", self._schema)[0][0]
+        if not is_there and self._is_missing(self._schema, _HAS_SCHEMA, self._schema):
             session.run(f"CREATE SCHEMA {quote(self._schema)}")
-        if self._is_missing(self._has_table(self._schema, self._name), self._table):
-            session.run(
-                f"CREATE TABLE {self._table} {_COLUMNS}; ALTER TABLE {self._table} ALTER body SET STORAGE EXTERNAL"
-            )
+        if self._is_missing(self._table, _has_table(1, 2), self._schema, self._name):
+            if session.server_version >= _STORAGE_AT_CREATION_FROM:
+                session.run(f"CREATE TABLE {self._table} {_COLUMNS.replace('body text', 'body text STORAGE EXTERNAL')}")
+            else:
+                session.queue(f"CREATE TABLE {self._table} {_COLUMNS}")
+                session.run(f"ALTER TABLE {self._table} ALTER body SET STORAGE EXTERNAL")
         self._exists = True
 
     def write(self, pages: Iterable[Page]) -> None:
         """Write or remove the pages, in their order."""
-        remaining, self._head = self._partition.to_store(pages), None
+        remaining, self._head = self._partition.to_store(pages, is_listed=bool(self._head)), None
         waiting: list[Page] = []
 
         def making_more(batch: Iterable[Page]) -> Iterator[Page]:
@@ -155,23 +189,19 @@ class Ledger:
         while batch := waiting + list(islice(remaining, PAGES_AT_ONCE - len(waiting))):
             waiting.clear()
             if sum(len(page.body or "") for page in batch) < COPY_FROM_CHARACTERS:
-                self._session.run(self._replacing(batch), on=[self._table])
+                self._queue_replacement(batch)
             else:
                 self._remove(batch)
                 self._session.copy(self._table, "section, page, body", making_more(_left_standing(batch)))
 
-    def _replacing(self, pages: Sequence[Page]) -> str:
-        """Return a script that removes these pages, and then inserts those that have a body."""
-        literal = self._session.literal
-        sections = ", ".join(map(literal, dict.fromkeys(page.section for page in pages)))
-        places = " OR ".join(
-            f"section = {literal(section)}" + ("" if number is None else f" AND page = {number:d}")
-            for section, number, _ in pages
-        )
-        # IS TRUE keeps the planner from weighing each alternative: the list of sections is all that the index needs.
-        script = f"DELETE FROM {self._table} WHERE section IN ({sections}) AND ({places}) IS TRUE"
-        rows = [f"({literal(p.section)}, {p.number:d}, {literal(p.body or '')})" for p in _left_standing(pages)]
-        return f"{script}; INSERT INTO {self._table} (section, page, body) VALUES {', '.join(rows)}" if rows else script
+    def _queue_replacement(self, pages: Sequence[Page]) -> None:
+        """Queue the statements that remove these pages, and then insert those that have a body."""
+        places = list(dict.fromkeys((page.section, page.number) for page in pages))
+        bound = [part for section, number in places for part in (section, None if number is None else str(number))]
+        self._session.queue(_deleting(self._table, len(places)), *bound, on=[self._table])
+        if standing := _left_standing(pages):
+            bound = [part for section, number, body in standing for part in (section, str(number), body)]
+            self._session.queue(_inserting(self._table, len(standing)), *bound, on=[self._table])
 
     def _remove(self, pages: Sequence[Page]) -> None:
         if sections := [page.section for page in pages if page.number is None]:
@@ -183,46 +213,39 @@ class Ledger:
             on=[self._table],
         )
 
-    def _is_missing(self, exists: str, name: str) -> bool:
+    def _is_missing(self, name: str, exists: str, *parameters: str) -> bool:
         """Return whether an object is ours to create. If so, others who find it missing wait for this transaction."""
-        return not self._session.script(f"{self._lock(_CREATION_LOCK, name)} SELECT {exists}")[0][0]
+        self._lock(_CREATION_LOCK, name)
+        return not self._session.rows(f"SELECT {exists}", *parameters)[0][0]
 
-    def _lock(self, kind: int, name: str) -> str:
-        """Return a script that waits for an advisory lock, and keeps it until the transaction ends."""
-        lock = f"SELECT pg_advisory_xact_lock({kind}, {zlib.crc32(name.encode()) >> 1})"
-        return (
-            f"{set_local({'lock_timeout': '10min'})}; {lock}; {set_local({'lock_timeout': SETTINGS['lock_timeout']})};"
-        )
-
-    def _has_schema(self, schema: str) -> str:
-        return f"EXISTS (SELECT FROM pg_namespace WHERE nspname = {self._session.literal(schema)})"
-
-    def _has_table(self, schema: str, name: str) -> str:
-        namespace = f"(SELECT oid FROM pg_namespace WHERE nspname = {self._session.literal(schema)})"
-        return (
-            f"EXISTS (SELECT FROM pg_class WHERE relname = {self._session.literal(name)}"
-            f" AND relnamespace = {namespace} AND relkind IN ('r', 'p'))"
-        )
-
-    def _publications(self) -> str:
-        """Return a query for the publications that take in every new table of the ledger's schema."""
-        query = "SELECT pubname::text FROM pg_publication p WHERE puballtables"
-        if self._session.server_version >= _SCHEMA_PUBLICATIONS_FROM:
-            query += (
-                " OR p.oid IN (SELECT pnpubid FROM pg_publication_namespace JOIN pg_namespace n ON n.oid = pnnspid"
-                f" WHERE nspname = {self._session.literal(self._schema)})"
-            )
-        return query
+    def _lock(self, kind: int, name: str) -> None:
+        """Queue the wait for an advisory lock, which is kept until the transaction ends."""
+        self._session.queue(_LOCK, str(kind), str(zlib.crc32(name.encode()) >> 1))
 
     def _not_moved(self) -> SeedSetError:
-        old = f"{quote(self._home)}.{quote(LEDGER)}"
+        old = f"{quote(self.home)}.{quote(LEDGER)}"
         steps = [f"CREATE SCHEMA IF NOT EXISTS {quote(self._schema)}"]
         if self._name != LEDGER:
             steps.append(f"ALTER TABLE {old} RENAME TO {quote(self._name)}")
-            steps.append(f"ALTER INDEX {quote(self._home)}.{LEDGER}_pkey RENAME TO {quote(self._name + '_pkey')}")
-        steps.append(f"ALTER TABLE {quote(self._home)}.{quote(self._name)} SET SCHEMA {quote(self._schema)}")
+            steps.append(f"ALTER INDEX {quote(self.home)}.{LEDGER}_pkey RENAME TO {quote(self._name + '_pkey')}")
+        steps.append(f"ALTER TABLE {quote(self.home)}.{quote(self._name)} SET SCHEMA {quote(self._schema)}")
         message = f"ledger.schema is {self._schema!r}, but the ledger is still {old}. Move it: {'; '.join(steps)}"
         return SeedSetError(Reason.SCHEMA_MISMATCH, message)
+
+
+@lru_cache(maxsize=16)
+def _deleting(table: str, count: int) -> str:
+    """Return the statement that removes so many pages, each a section and a number. NULL stands for every number."""
+    sections = [f"${2 * n + 1}" for n in range(count)]
+    places = (f"section = {section} AND page = coalesce(${2 * n + 2}, page)" for n, section in enumerate(sections))
+    # IS TRUE keeps the planner from weighing each alternative: the list of sections is all that the index needs.
+    return f"DELETE FROM {table} WHERE section IN ({', '.join(sections)}) AND ({' OR '.join(places)}) IS TRUE"
+
+
+@lru_cache(maxsize=16)
+def _inserting(table: str, count: int) -> str:
+    rows = (f"(${3 * n + 1}, ${3 * n + 2}, ${3 * n + 3})" for n in range(count))
+    return f"INSERT INTO {table} (section, page, body) VALUES {', '.join(rows)}"
 
 
 def _left_standing(pages: Iterable[Page]) -> list[Page]:

@@ -1,17 +1,17 @@
 """Sequences: moving them past explicit ids, and finding those that no column owns."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import cast
 
-from seedset.driver_api import Insert, Kind, Reason, SeedSetError, Table, Update, Values, quote
+from seedset.driver_api import Insert, Kind, Reason, SeedSetError, Table, TableName, Update, Values, quote
 from seedset.drivers.postgres.catalog import PostgresTable, row_ids
 from seedset.drivers.postgres.fragments import column_of
 from seedset.drivers.postgres.session import Session
 
 _SHARED_BY_HIBERNATE = "hibernate_sequence"
 _NAMED = """
-SELECT c.oid::regclass::text, seqcycle FROM pg_class c
+SELECT relname, nspname, seqcycle FROM pg_class c
 JOIN pg_namespace n ON n.oid = relnamespace JOIN pg_sequence ON seqrelid = c.oid
 WHERE relname = $2::name AND (nspname = $1::name OR $3 AND pg_table_is_visible(c.oid))
 ORDER BY nspname = $1::name DESC LIMIT 1
@@ -29,9 +29,9 @@ ORDER BY place LIMIT 1
 class ExplicitIds:
     """The ids that one commit has written to columns with a sequence, which must then be moved past them."""
 
-    def __init__(self, session: Session) -> None:
-        self._session = session
-        self._ids: dict[str, list[int]] = {}
+    def __init__(self, session: Session, in_sql: Callable[[TableName], str]) -> None:
+        self._session, self._in_sql = session, in_sql
+        self._ids: dict[TableName, list[int]] = {}
 
     def note(self, step: Insert | Update, rows: Sequence[Values]) -> None:
         """Remember the least and the greatest id that these rows give."""
@@ -41,10 +41,11 @@ class ExplicitIds:
                 if ids:
                     self._ids.setdefault(sequence, []).extend((min(ids), max(ids)))
 
-    def move(self, sequences: Iterable[str] | None = None) -> None:
+    def move(self, sequences: Iterable[TableName] | None = None) -> None:
         """Move these sequences, or all. Call it as late as can be, because a rollback does not move one back."""
-        for sequence in list(self._ids) if sequences is None else sequences:
-            if ids := self._ids.pop(sequence, None):
+        for name in list(self._ids) if sequences is None else sequences:
+            if ids := self._ids.pop(name, None):
+                sequence = self._in_sql(name)
                 self._session.run(
                     f"""
                     SELECT setval(seqrelid, furthest) FROM pg_sequence, {sequence} s,
@@ -58,15 +59,16 @@ class ExplicitIds:
                 )
 
 
-def with_sequence(session: Session, schema: str, table: Table, column: str, sequence: str) -> Table:
+def with_sequence(session: Session, home: str, table: Table, column: str, sequence: str) -> Table:
     """Return the table with a column filled from `SCHEMA.NAME`, or from `NAME` in its own schema or on the path."""
     other, _, name = sequence.partition(".")
-    found = session.rows(_NAMED, schema, sequence, True) or session.rows(_NAMED, other, name, False)
+    found = session.rows(_NAMED, table.name.schema or home, sequence, True) or session.rows(_NAMED, other, name, False)
     if not found:
         raise SeedSetError(Reason.SCHEMA_MISMATCH, f"{table.name}.{column}: the database has no sequence {sequence!r}")
-    [(in_sql, cycles)] = found
+    [(name, schema, cycles)] = found
+    named = TableName(name, None if schema == home else schema)
     filled = replace(
-        column_of(table, column), computed=True, default=None, sequence=in_sql, cycles=cycles, calls_sequence=True
+        column_of(table, column), computed=True, default=None, sequence=named, cycles=cycles, calls_sequence=True
     )
     changed = replace(cast("PostgresTable", table), columns={**table.columns, column: filled})
     return replace(changed, row_ids=row_ids(changed))

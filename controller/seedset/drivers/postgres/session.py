@@ -2,16 +2,19 @@
 
 No setting or lock outlives a transaction, so that a pooler in transaction mode may stand in between. A statement is
 prepared only on a connection that goes straight to the server.
+
+A statement whose answer can wait is queued, and goes out with the next one that is run.
 """
 
-import json
-from collections import Counter
-from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, ClassVar
 
 import psycopg
+from psycopg.adapt import Transformer
 from psycopg.pq import Escaping
+from psycopg.pq.abc import PGresult
+from pydantic_core import to_json
 
 from seedset.driver_api import (
     Connection,
@@ -25,6 +28,7 @@ from seedset.driver_api import (
 )
 from seedset.drivers.postgres import locks
 from seedset.drivers.postgres.connecting import connect
+from seedset.drivers.postgres.pipeline import PREPARED_FROM_TRANSACTION, Pipeline, Statement
 
 CHUNK_ROWS = 500
 LONGEST_NAME = 63
@@ -47,7 +51,7 @@ SETTINGS = {
 CHANGED_SETTINGS = (*SETTINGS, "plan_cache_mode")
 """Every setting that an attempt may change, so that it can be put back."""
 
-_PREPARED_FROM_USE = 3
+_FIRST_RENEWAL = 8
 _LOCK_TIMEOUT = "55P03"
 _LOCKED = ("40P01", _LOCK_TIMEOUT)
 _TRY_AGAIN = ("40001", *_LOCKED)
@@ -82,13 +86,18 @@ class Session:
     _suspects: frozenset[object] = frozenset()
 
     def __init__(self, connection: Connection) -> None:
-        self._connection = connection
+        db = connect(connection, autocommit=True, prepare_threshold=None, cursor_factory=psycopg.RawCursor)
+        self._set_up(connection, db.cursor())
+        self._pipeline, self._renewals = Pipeline(db), 0
+
+    def _set_up(self, connection: Connection, cursor: psycopg.Cursor[Any]) -> None:
+        self._connection, self._db, self._cursor = connection, cursor.connection, cursor
+        self._transformer = Transformer(cursor)
+        self._queued: list[Statement] = []
         self._stream: Generator[Any] | None = None
         self.writing = False
-        self._db = connect(connection, autocommit=True, prepare_threshold=None, cursor_factory=psycopg.RawCursor)
-        self._cursor = self._db.cursor()
-        self._uses: Counter[str] = Counter()
-        self._prepared: dict[str, str] = {}
+        self.has_failed = False
+        """Whether any statement has failed since the last `begin`."""
 
     @property
     def server_version(self) -> int:
@@ -99,11 +108,31 @@ class Session:
         """Close the connection."""
         self._db.close()
 
-    def begin(self, then: str, *, write: bool) -> list[Any]:
-        """Open a transaction and run the script `then`, in one round trip. Return the rows of its last statement."""
+    def begin(self, *, write: bool) -> None:
+        """Queue the statements that open a transaction."""
+        self._open_transaction(write=write)
+        self._pipeline.transactions += 1
+        self.has_failed = False
+        if self._pipeline.transactions == PREPARED_FROM_TRANSACTION:
+            self.queue("SELECT pg_backend_pid()", then=self._prepare_if_direct)
+
+    def renew_plans(self) -> None:
+        """Have the server plan anew in the 8th, 16th, 32nd and so on of the transactions that call this.
+
+        A prepared statement that was planned for a small table would go on scanning it as it grows.
+        """
+        self._renewals += 1
+        if self._renewals >= _FIRST_RENEWAL and self._renewals.bit_count() == 1:
+            self.queue("DISCARD PLANS")
+
+    def _open_transaction(self, *, write: bool) -> None:
         # An apply must see what was committed while it waited for the lock, which a snapshot would not.
-        manner = "READ COMMITTED" if write else "REPEATABLE READ READ ONLY"
-        return self.script(f"BEGIN ISOLATION LEVEL {manner}; {set_local(SETTINGS)}; {then}")
+        self.queue(f"BEGIN ISOLATION LEVEL {'READ COMMITTED' if write else 'REPEATABLE READ READ ONLY'}")
+        self.queue(_USUAL_SETTINGS)
+
+    def _prepare_if_direct(self, process_ids: list[Any]) -> None:
+        """A pooler makes up the process id that it gives at login."""
+        self._pipeline.may_prepare = process_ids == [(self._db.info.backend_pid,)]
 
     def defer_constraints(self, tables: Sequence[str]) -> None:
         """Put off the deferrable constraints, at least those of these tables, until `check_constraints`."""
@@ -115,6 +144,8 @@ class Session:
 
     def commit(self) -> None:
         """Commit the transaction."""
+        if any(statement.then for statement in self._queued):  # It could no longer stop the commit.
+            self.flush()
         try:
             self.run("COMMIT")
         except SeedSetError as error:
@@ -124,7 +155,7 @@ class Session:
 
     def roll_back(self) -> None:
         """End the transaction, if there is one. Never fails."""
-        self.writing = False
+        self.writing, self._queued = False, []
         with suppress(psycopg.Error):
             if self._stream:  # One that an error left half read still holds the connection.
                 self._stream.close()
@@ -134,45 +165,64 @@ class Session:
         self._db.rollback()
 
     def literal(self, text: str) -> str:
-        """Quote a text for a script, which takes no parameters. It must hold no NUL character."""
+        """Quote a text for a place in a statement that takes no parameter. It must hold no NUL character."""
         with self._errors():
             return Escaping(self._db.pgconn).escape_literal(text.encode()).decode()
 
+    def queue(
+        self,
+        statement: str,
+        *parameters: object,
+        on: Sequence[str] = (),
+        then: Callable[[list[Any]], None] | None = None,
+    ) -> None:
+        """Have a statement sent with the next one that is run, which also raises its errors. See `Statement`."""
+        self._queued.append(Statement(statement, parameters, on, then))
+
     def run(self, statement: str, *parameters: object, on: Sequence[str] = ()) -> int:
         """Return how many rows the statement affected. `on` names, as SQL, the tables whose locks it may wait for."""
-        with self._errors(on):
-            return self._execute(statement, parameters).rowcount
+        self._queued.append(Statement(statement, parameters, on))
+        return self.flush()[-1].command_tuples or 0
 
     def rows(self, query: str, *parameters: object, on: Sequence[str] = ()) -> list[Any]:
         """Return all the rows of a query."""
-        with self._errors(on):
-            return self._execute(query, parameters).fetchall()
+        self._queued.append(Statement(query, parameters, on))
+        return self._rows_of(self.flush()[-1])
 
-    def rows_of_frequent(self, query: str, parameter: str, on: Sequence[str] = ()) -> list[Any]:
-        """As `rows`, for a query that is slow to plan and is run for each tenant. From its third use it is prepared."""
-        self._uses[query] += 1
-        if self._uses[query] == _PREPARED_FROM_USE and self._is_direct():
-            name = f"seedset_{len(self._prepared)}"
-            self.run(f"PREPARE {name} AS {query}")
-            self._prepared[query] = name
-        if query in self._prepared:
-            return self.rows(f"EXECUTE {self._prepared[query]} ({self.literal(parameter)})", on=on)
-        return self.rows(query, parameter, on=on)
+    def flush(self) -> list[PGresult]:
+        """Run the queued statements, and return their results."""
+        statements, self._queued = self._queued, []
+        pending, results = self._results(statements), []
+        for statement in statements:
+            try:
+                results.append(next(pending))
+            except psycopg.Error as error:
+                failure = self._translated(error, statement.on)
+                # It is no write, so it must not pass for a refusal of the one that it was sent with.
+                is_check = statement.then and isinstance(failure, RejectedError)
+                raise (StaleError(f"a check failed with {type(error).__name__}") if is_check else failure) from None
+            if statement.then:
+                statement.then(self._rows_of(results[-1]))
+        return results
 
-    def _is_direct(self) -> bool:
-        """Return whether no pooler stands in between. One makes up the process id that it gives at login."""
-        return self.rows("SELECT pg_backend_pid()") == [(self._db.info.backend_pid,)]
+    def _flush_before_the_cursor(self) -> None:
+        if any(statement.text for statement in self._queued):
+            self.flush()
 
-    def script(self, statements: str, on: Sequence[str] = ()) -> list[Any]:
-        """Run several statements in one round trip, and return the rows of the last."""
-        with self._errors(on):
-            cursor = self._execute(statements)
-            while cursor.nextset():
-                pass
-            return cursor.fetchall()
+    def _results(self, statements: Sequence[Statement]) -> Iterator[PGresult]:
+        return self._pipeline.results(statements)
+
+    def _rows_of(self, result: PGresult) -> list[Any]:
+        self._transformer.set_pgresult(result)
+        rows = self._transformer.load_rows(0, result.ntuples, tuple)
+        self._transformer.set_pgresult(None, set_loaders=False)
+        return rows
 
     def stream(self, query: str, *parameters: object, on: Sequence[str] = ()) -> Iterator[Any]:
         """Yield the rows of a query, in one round trip, with the server working ahead of the reader."""
+        self._flush_before_the_cursor()
+        # libpq 17 would leave the first statement of the next pipeline in chunked mode, so that one has no rows.
+        self.queue("")
         self._stream = self._streamed(query, parameters, on)
         return self._stream
 
@@ -182,6 +232,7 @@ class Session:
 
     def copy(self, table: str, columns: str, rows: Iterable[Sequence[object]]) -> int:
         """Insert the rows with COPY, and return how many went in."""
+        self._flush_before_the_cursor()
         with self._errors([table]):
             with self._cursor.copy(f"COPY {table} ({columns}) FROM STDIN".encode()) as copy:
                 for row in rows:
@@ -191,6 +242,7 @@ class Session:
     def probe(self, query: str, *parameters: object) -> list[Any]:
         """Like `rows`, but a value that the server refuses raises `DataError` and leaves the transaction usable."""
         with self.savepoint(), self._errors():
+            self.flush()
             try:
                 return self._execute(query, parameters).fetchall()
             except psycopg.Error as error:
@@ -200,6 +252,7 @@ class Session:
 
     def declare(self, query: str) -> None:
         """Open the cursor for `fetch`, on a query that a user wrote. The server takes nothing but one plain SELECT."""
+        self.flush()
         with self._errors(), _users_errors():
             # Binary asks for the extended protocol, in which a second statement is an error.
             self._cursor.execute(f"DECLARE seedset NO SCROLL CURSOR FOR {query}".encode(), prepare=False, binary=True)
@@ -218,31 +271,36 @@ class Session:
     @contextmanager
     def savepoint(self) -> Iterator[None]:
         """Undo what the block wrote if the server refuses a write or a value in it."""
-        self.run("SAVEPOINT batch")
+        self.queue("SAVEPOINT batch")
         try:
             yield
         except (RejectedError, DataError):
-            self.run("ROLLBACK TO batch; RELEASE batch")
+            self.queue("ROLLBACK TO batch")
+            self.run("RELEASE batch")
             raise
-        self.run("RELEASE batch")
+        self.queue("RELEASE batch")
 
     @contextmanager
     def seeing_all_rows(self) -> Iterator[None]:
         """Have a query in the block fail where a policy could hide a row, which a cascade would still reach."""
-        self.run("SET LOCAL row_security = off")
+        self.queue("SET LOCAL row_security = off")
         yield
-        self.run("SET LOCAL row_security = on")
+        self.queue("SET LOCAL row_security = on")
 
     @contextmanager
     def _errors(self, tables: Sequence[str] = ()) -> Iterator[None]:
         try:
             yield
         except psycopg.Error as error:
-            if error.sqlstate == _LOCK_TIMEOUT and (tables or self.writing):
-                raise self._timed_out(tables) from None
-            if tables and error.sqlstate in _LOCKED:
-                raise StaleError(self._who_locks(tables)) from None
-            raise self._failure(error) from None
+            raise self._translated(error, tables) from None
+
+    def _translated(self, error: psycopg.Error, tables: Sequence[str]) -> Exception:
+        self.has_failed = True
+        if error.sqlstate == _LOCK_TIMEOUT and (tables or self.writing):
+            return self._timed_out(tables)
+        if tables and error.sqlstate in _LOCKED:
+            return StaleError(self._who_locks(tables))
+        return self._failure(error)
 
     def may_still_be_locked_out(self) -> bool:
         """Return whether a transaction that held locks when a wait last ran out is still open."""
@@ -299,8 +357,11 @@ def _users_errors() -> Iterator[None]:
 
 
 def set_local(settings: Mapping[str, str]) -> str:
-    """Return a script that changes these settings until the transaction ends. The values must be constants of ours."""
-    return "; ".join(f"SET LOCAL {name} = '{value}'" for name, value in settings.items())
+    """Return a statement that changes these settings until the transaction ends. They must be constants of ours."""
+    return "SELECT " + ", ".join(f"set_config('{name}', '{value}', true)" for name, value in settings.items())
+
+
+_USUAL_SETTINGS = set_local(SETTINGS)
 
 
 def json_columns(rows: Sequence[Sequence[str | None]], width: int) -> list[str]:
@@ -311,4 +372,4 @@ def json_columns(rows: Sequence[Sequence[str | None]], width: int) -> list[str]:
 
 def json_list(values: Sequence[str | None]) -> str:
     """Return one column's values as a parameter for `json_array_elements_text`."""
-    return json.dumps(values, ensure_ascii=False)
+    return to_json(values).decode()

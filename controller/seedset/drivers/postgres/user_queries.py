@@ -17,7 +17,8 @@ def query(session: Session, statement: str, seconds: float, most_rows: int) -> l
     """Run a query in a transaction of its own, and return at most `most_rows + 1` rows."""
     limits = set_local({"statement_timeout": f"{math.ceil(seconds * 1000)}ms", "lock_timeout": "0"})
     try:
-        session.begin(f"{limits}; SELECT 1", write=False)
+        session.begin(write=False)
+        session.queue(limits)
         _declare(session, statement)
         return session.fetch(most_rows + 1)
     except QueryError as error:
