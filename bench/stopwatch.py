@@ -1,7 +1,8 @@
 """The wall time and peak memory of one command.
 
 Linux counts a parent's memory in its child's peak, so the command is started by this small module, in a process of
-its own, and not by the benchmark.
+its own, and not by the benchmark. If the command forks, its processes are sampled and added up, with shared pages
+counted once.
 """
 
 import os
@@ -9,10 +10,14 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
+
+_SAMPLE_SECONDS = 0.5
 
 
 class Sample(NamedTuple):
@@ -35,8 +40,19 @@ def median(samples: Iterable[Sample]) -> Sample:
     return Sample(statistics.median(seconds), max(mebibytes))
 
 
+def _sample_family(parent: int, kibibytes: list[int]) -> None:
+    while True:
+        time.sleep(_SAMPLE_SECONDS)
+        with suppress(OSError, IndexError):  # A process has just ended.
+            if children := Path(f"/proc/{parent}/task/{parent}/children").read_text().split():
+                totals = (Path(f"/proc/{process}/smaps_rollup").read_text() for process in (parent, *children))
+                kibibytes.append(sum(int(text.split("Pss:")[1].split()[0]) for text in totals))
+
+
 if __name__ == "__main__":
     started = time.perf_counter()
-    _, status, usage = os.wait4(os.posix_spawnp(sys.argv[2], sys.argv[2:], os.environ), 0)
-    Path(sys.argv[1]).write_text(f"{time.perf_counter() - started} {usage.ru_maxrss / 1024}")
+    command, sums = os.posix_spawnp(sys.argv[2], sys.argv[2:], os.environ), [0]
+    threading.Thread(target=_sample_family, args=(command, sums), daemon=True).start()
+    _, status, usage = os.wait4(command, 0)
+    Path(sys.argv[1]).write_text(f"{time.perf_counter() - started} {max(usage.ru_maxrss, *sums) / 1024}")
     sys.exit(os.waitstatus_to_exitcode(status))

@@ -105,6 +105,8 @@ class Request:
     tenant: Tenant | None = None
     """Set by a rollout, for each tenant's own run."""
     use_digests: bool = True
-    """Whether digests may show that nothing has changed. The report is the same without them, and comes later."""
+    """Whether digests, and the plans of other tenants, may spare a merge. Without them the same report comes later."""
+    may_fork: bool = False
+    """Whether a rollout may fork, to use more cores. Only for a process that does nothing but this run."""
     progress: Callable[[str, int, int], None] = lambda step, done, total: None
     """Told the step's name, and how much of it is done."""

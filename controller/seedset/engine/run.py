@@ -39,9 +39,9 @@ def run(request: Request, *, write: bool, connect: Connect = registry.connect) -
 
 def _run_connected(opened: OpenRun, *, write: bool) -> Report:
     """Make the run of one database, or of one tenant."""
-    (driver, request, sources), committer = opened, Committer()
+    (driver, request, sources, _), committer = opened, Committer()
     try:
-        attempt = partial(_attempt, driver, request, sources, committer, write=write)
+        attempt = partial(_attempt, opened, committer, write=write)
         report = _report_if_unchanged(driver, request, sources) or retry_on_stale(attempt)
     except SeedSetError as error:
         report = _failure(error, sources)
@@ -61,13 +61,15 @@ def _report_if_unchanged(driver: Driver, request: Request, sources: Sources) -> 
     return None
 
 
-def _attempt(driver: Driver, request: Request, sources: Sources, committer: Committer, *, write: bool) -> Report:
+def _attempt(opened: OpenRun, committer: Committer, *, write: bool) -> Report:
+    driver, request, sources, note_plan = opened
     sources.parse()
     request.progress("Waiting for the database", 0, 0)
     with in_attempt(driver, write=write):
         queries = DatabaseQueries(driver)
         inputs = load_inputs(driver, request, sources)
         plan = make_plan(inputs, queries)
+        note_plan(inputs, plan)
         # Without a snapshot or a lock, the ledger may have been read before another apply and the tables after it.
         if inputs.header.is_stale(driver):
             raise StaleError("another apply wrote")

@@ -45,6 +45,8 @@ class Sources:
         """The digest of what was last parsed."""
         self.conversions: dict[object, Any] | None = None
         """In a rollout, the columns that earlier tenants on this connection have converted."""
+        self._for_tenants: dict[int, Self] = {}
+        """The latest that each connection has used, since the next tenant mostly reads the same."""
         request.progress("Reading rows", 0, 0)
         texts, fetched, size = self._fetch(), deque[Fetched](), 0
         for text in texts:
@@ -61,6 +63,11 @@ class Sources:
         """Whether parsing has yet to be tried."""
         return self._unparsed is not None
 
+    @property
+    def row_count(self) -> int:
+        """How many rows the sources have in all."""
+        return sum(len(rows.lines) for own in self.parse() for rows in own)
+
     def parse(self) -> Sequence[Sequence[SourceRows]]:
         """Return the sources, parsing them unless they are kept. Call it before `take`, while no lock is held."""
         if self._parsed is None:
@@ -74,16 +81,19 @@ class Sources:
     def take(self) -> Sequence[Sequence[SourceRows]]:
         """Return the sources, and let go of them if they are large, so that they are freed once they are converted."""
         parsed = self.parse()
-        if not self._request.spec.tenants and sum(len(rows.lines) for own in parsed for rows in own) > MOST_ROWS_KEPT:
+        if not self._request.spec.tenants and self.row_count > MOST_ROWS_KEPT:
             self._parsed = None
         return parsed
 
     def for_tenant(self, name: str, conversions: dict[object, Any] | None = None) -> Self:
         """Return the sources that this tenant reads. They keep the revision of the whole."""
         read = [[is_read_for(source, name) for source in listed] for listed in self._listed]
-        own = copy(self)
-        own.conversions, own.key = conversions, self.key + bytes(chain.from_iterable(read))
-        own._parsed = [list(compress(*each)) for each in zip(self.parse(), read, strict=True)]
+        key = self.key + bytes(chain.from_iterable(read))
+        own = self._for_tenants.get(id(conversions))
+        if own is None or own.key != key:
+            own = self._for_tenants[id(conversions)] = copy(self)
+            own.conversions, own.key = conversions, key
+            own._parsed = [list(compress(*each)) for each in zip(self.parse(), read, strict=True)]
         return own
 
     @cached_property

@@ -50,6 +50,7 @@ def request_for(job_request: JobRequest, inputs: Path) -> Request:
         known_run=None if job_request.spec.tenants else job_request.known_run,
         shard=_shard(job_request),
         deadline=_deadline(job_request),
+        may_fork=True,
     )
 
 

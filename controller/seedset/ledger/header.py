@@ -17,6 +17,7 @@ from seedset.ledger.pages import damaged, dump, load
 FORMAT = 2
 MOST_REVISIONS = 100
 OWNERS = "owners"
+_IN_SYNC = ',"inSync":'
 
 
 class AppliedRevision(NamedTuple):
@@ -151,6 +152,16 @@ def parse_header(pages: Sequence[Page]) -> LedgerHeader:
     if head_page is None or head is None:
         return LedgerHeader(owners=owners)
     return LedgerHeader(head_page.body, head.serial, head.last_run, owners)
+
+
+def without_digests(owner_page: str) -> str:
+    """Return the text of an owner's page up to its `inSync`, which comes last and which no merge depends on."""
+    return owner_page.partition(_IN_SYNC)[0]
+
+
+def with_digests(text: str, record: InSyncRecord) -> str:
+    """Return the body of an owner's page from which `without_digests` has cut a record, with this one."""
+    return f"{text}{_IN_SYNC}{dump(record)}}}"
 
 
 def _parse_head(page: Page) -> _HeadPage:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import Self
 
 from pydantic import ConfigDict, model_validator
@@ -82,6 +83,7 @@ class HeadingReader:
         return self._known[text]
 
 
+@lru_cache(maxsize=256)
 def section_of(table: TableName) -> str:
     """Return the name of the section that holds a table's entries."""
     return "rows:" + ".".join(json.dumps(part) for part in (table.schema, table.name) if part is not None)

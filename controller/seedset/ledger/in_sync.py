@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import lru_cache
 from hashlib import sha256
+from typing import Self
 
 from seedset.api.base import Tolerant
 from seedset.driver_api.contract import Page
@@ -30,6 +32,20 @@ class InSyncRecord(Tolerant):
     tables: tuple[DigestedTable, ...]
     """In the order of the spec."""
 
+    @classmethod
+    def of(
+        cls,
+        seed_key: bytes,
+        revision: str,
+        catalog: str,
+        tables: tuple[DigestedTable, ...],
+        rows: Iterable[int | None],
+        pages: Mapping[PageId, str],
+    ) -> Self:
+        """Return the record of a state, from the digests of its catalog, of each table's rows and of each page."""
+        seed, state = seed_digest(seed_key, tables), state_digest(seed_key, rows, pages)
+        return cls(seed=seed, catalog=catalog, state=state, revision=revision, tables=tables)
+
 
 def seed_digest(seed_key: bytes, tables: Iterable[DigestedTable]) -> str:
     """Return the digest of a seed, from its `Sources.key`. A record whose `tables` are damaged thus fits no seed."""
@@ -40,7 +56,12 @@ def seed_digest(seed_key: bytes, tables: Iterable[DigestedTable]) -> str:
 
 def catalog_digest(tables: Iterable[Table]) -> str:
     """Return the digest of all that a driver says of these tables, less what matters only to writes."""
-    return _digest(ascii([replace(table, referrers=(), trigger_inserts=frozenset()) for table in tables]).encode())
+    return _digest(f"[{', '.join(map(_description, tables))}]".encode())
+
+
+@lru_cache(maxsize=64)  # A driver gives the tenants of a rollout the same objects.
+def _description(table: Table) -> str:
+    return ascii(replace(table, referrers=(), trigger_inserts=frozenset()))
 
 
 def state_digest(seed_key: bytes, rows: Iterable[int | None], pages: Mapping[PageId, str]) -> str:

@@ -16,7 +16,7 @@ from seedset.driver_api import descriptions
 from seedset.drivers import registry
 from seedset.engine.run import run
 from seedset.engine.sources import Sources
-from seedset.engine.tenants import results, rollout
+from seedset.engine.tenants import results, workers
 from seedset.merge.model import Row
 from seedset.rows import read_tables, revision
 from tests.engine.database import table
@@ -222,7 +222,7 @@ def test_an_interrupt_starts_no_more_tenants(host):
 
 
 def test_finished_runs_are_freed_while_the_collector_is_off(host, monkeypatch):
-    monkeypatch.setattr(rollout, "_OBJECTS_BETWEEN_COLLECTIONS", 1500)
+    monkeypatch.setattr(workers, "_OBJECTS_BETWEEN_COLLECTIONS", 1500)
     host.sign_up(*MANY)
     seed = table(
         "roles", *(f"code: r{n}, parent_id: r0" for n in range(200)), columns={"parent_id": {"ref": {"table": "roles"}}}
@@ -230,7 +230,7 @@ def test_finished_runs_are_freed_while_the_collector_is_off(host, monkeypatch):
     gc.collect()
     gc.disable()
     try:
-        host.plan(seed, settings={"parallel": 1})
+        host.plan(seed, settings={"parallel": 1}, use_digests=False)
         assert sum(isinstance(each, Row) for each in gc.get_objects()) < 5 * 200
     finally:
         gc.enable()

@@ -34,7 +34,7 @@ def test_only_the_tenants_in_which_something_changed_are_merged(any_host):
     any_host.edit("globex"), any_host.sign_up("new")
     assert merges(any_host.request(editor())) == 2
     assert outcomes(any_host.apply(editor()))["new"] == "Applied"
-    assert merges(any_host.request(editor("Writer"))) == 5
+    assert "InSync" not in outcomes(any_host.plan(editor("Writer"))).values()
 
 
 def test_a_tenant_that_takes_a_name_with_other_sources_gets_through(host):

@@ -1,6 +1,7 @@
 """`plan` and `apply`: one run of the engine, which differ only in whether it may write."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import click
@@ -101,7 +102,7 @@ def _merge(
             hide_values=hide,
             progress=progress,
         )
-        report = run(request, write=write)
+        report = run(replace(request, may_fork=True), write=write)
     if report.groups and output != "json":
         from seedset.cli.output.tenants import print_rollout
 

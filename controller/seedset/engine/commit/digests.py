@@ -10,11 +10,11 @@ from typing import Any, Self
 from seedset.api.report import Action, Report
 from seedset.driver_api.contract import Driver, Page, Progress
 from seedset.driver_api.digests import rows_digest
-from seedset.driver_api.schema import Names, Value
+from seedset.driver_api.schema import Names, Value, Values
 from seedset.driver_api.writes import Generated
 from seedset.engine.load.digest_filter import entry_sections
 from seedset.engine.load.inputs import MergeInputs
-from seedset.ledger.in_sync import DigestedTable, InSyncRecord, catalog_digest, page_digest, seed_digest, state_digest
+from seedset.ledger.in_sync import DigestedTable, InSyncRecord, catalog_digest, page_digest
 from seedset.ledger.pages import PageId
 from seedset.merge.model import UNSET, BoundTable, PackedEntry, Row, Tables, unpack
 from seedset.merge.plan import Plan
@@ -66,38 +66,40 @@ class CommitDigests:
             DigestedTable(columns=table.columns + self._unmanaged[table], scope=table.scope, rows=len(seed.rows))
             for table, seed in inputs.seeds.items()
         )
-        return InSyncRecord(
-            seed=seed_digest(inputs.seed_key, tables),
-            catalog=catalog_digest(table.catalog for table in inputs.tables),
-            state=state_digest(inputs.seed_key, rows, pages),
-            revision=inputs.revision,
-            tables=tables,
-        )
+        catalog = catalog_digest(table.catalog for table in inputs.tables)
+        return InSyncRecord.of(inputs.seed_key, inputs.revision, catalog, tables, rows, pages)
 
     def _digest(self, table: BoundTable, generated: Mapping[Any, Value]) -> int | None:
         """Return the digest of a table that holds the seed, or None if an insert did not return an id in it."""
-        seed, unmanaged = self._inputs.seeds[table], self._unmanaged[table]
-        rows = seed.rows
-        if not (unmanaged or table.references):
-            return seed.digest()
-        columns = {name: self._stored(table, name, rows) for name in (*table.columns, *unmanaged)}
-        for name in (*table.references, *unmanaged):
-            columns[name] = list(map(generated.get, columns[name], columns[name]))
-            if Generated in map(type, columns[name]):
-                return None
-        return rows_digest(zip(*columns.values(), strict=True))
+        if not (self._unmanaged[table] or table.references):
+            return self._inputs.seeds[table].digest()
+        rows = stored_rows(self._inputs, self._plan, table, table.columns + self._unmanaged[table], generated)
+        return None if rows is None else rows_digest(rows)
 
-    def _stored(self, table: BoundTable, column: str, rows: Sequence[Row]) -> list[Any]:
-        """Return what a column stores when these rows are as the seed has them. A reference is its target's id."""
-        if column not in table.positions:
-            return [self._plan.planned.value(row, column) for row in rows]
-        position, reference = table.positions[column], table.references.get(column)
-        values: list[Any] = [row.seed and row.seed[position] for row in rows]
-        if reference is None:
-            return values
-        targets = {name: reference.targets[name] for name in set(values) - {None}}
-        ids = self._stored(reference.parent, reference.stored_column, list(targets.values()))
-        return list(map(dict(zip(targets, ids, strict=True)).get, values))
+
+def stored_rows(
+    inputs: MergeInputs, plan: Plan, table: BoundTable, columns: Names, generated: Mapping[Any, Value]
+) -> Iterator[Values] | None:
+    """Return these columns of a table that holds the seed, or None if an insert did not return an id in them."""
+    stored = {name: _stored(plan, table, name, inputs.seeds[table].rows) for name in columns}
+    for name in (name for name in columns if name in table.references or name not in table.positions):
+        stored[name] = list(map(generated.get, stored[name], stored[name]))
+        if Generated in map(type, stored[name]):
+            return None
+    return zip(*stored.values(), strict=True)
+
+
+def _stored(plan: Plan, table: BoundTable, column: str, rows: Sequence[Row]) -> list[Any]:
+    """Return what a column stores when these rows are as the seed has them. A reference is its target's id."""
+    if column not in table.positions:
+        return [plan.planned.value(row, column) for row in rows]
+    position, reference = table.positions[column], table.references.get(column)
+    values: list[Any] = [row.seed and row.seed[position] for row in rows]
+    if reference is None:
+        return values
+    targets = {name: reference.targets[name] for name in set(values) - {None}}
+    ids = _stored(plan, reference.parent, reference.stored_column, list(targets.values()))
+    return list(map(dict(zip(targets, ids, strict=True)).get, values))
 
 
 def _can_be_digested(inputs: MergeInputs, plan: Plan, table: BoundTable) -> bool:

@@ -55,6 +55,8 @@ class MergeInputs:
     """The tables and columns of which the change log must hold no value."""
     masked_log: Sequence[Page]
     """Pages of the change log without the values that have become sensitive since they were logged."""
+    depends_on_ids: bool
+    """The same rows under other ids could have given other inputs."""
     warnings: Sequence[str]
 
 
@@ -107,6 +109,7 @@ def load_inputs(driver: Driver, request: Request, sources: Sources) -> MergeInpu
         hasher=hasher,
         sensitive=sensitive,
         masked_log=masked_pages(driver, owner.runs, sensitive - owner.sensitive),
+        depends_on_ids=matcher.resolver.depends_on_ids,
         warnings=(*warnings, *matcher.warnings, *_hidden_row_warnings(tables)),
     )
 

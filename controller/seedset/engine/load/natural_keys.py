@@ -54,6 +54,8 @@ class NaturalKeyIndexes:
         self.driver, self.managed = driver, managed
         self.as_recorded: dict[Row, Side] = {}
         """Last applied as the ledger had it, for rows in which a name has since been brought up to date."""
+        self.depends_on_ids = False
+        """The very text of an id has mattered, as when it names a row, and not only which rows hold the same one."""
         self._by_naming: dict[tuple[object, ...], NaturalKeyIndex] = {}
         self._by_id: dict[tuple[BoundTable, str], dict[Value, Row]] = {}
 
@@ -81,6 +83,7 @@ class NaturalKeyIndexes:
             fitting = reconvert(self.driver, parent.catalog, pointed, unknown)
             unknown = list(fitting.values())
             wanted |= fitting
+            self.depends_on_ids |= any(fitting.get(each) != each for each in wanted if each not in index)
         # A value that is unique only within a scope means the row there.
         is_unique = not parent.scope or parent.catalog.refuses_duplicates((column,))
         for scope in (NOTHING,) if is_unique else (*parent.lookup_scopes, NOTHING):
@@ -88,6 +91,7 @@ class NaturalKeyIndexes:
             for row in list(read_rows(self.driver, parent, (column,), keys, scope)):
                 index.setdefault(row.stored(column), row)
         if not pointed.exact and (unknown := [each for each in unknown if each not in index]):
+            self.depends_on_ids = True
             known = [each for each in index if each is not None]
             tokens = self.driver.fold(parent.catalog, pointed, known + unknown)
             rows = dict(zip(tokens, map(index.__getitem__, known), strict=False))
@@ -188,11 +192,9 @@ class NaturalKeyIndex:
         reference = self._reference
         found = self._indexes.pointed_at(pointing, reference.parent, reference.stored_column, ids)
         names: dict[Value, Value] = dict(self.names_of_rows(found).items())
-        return (
-            {each: unnamed(reference, each) for each in ids if each not in names}
-            | names
-            | {None: None, MISSING: MISSING}
-        )
+        nameless = [each for each in ids if each not in names and each not in (None, MISSING)]
+        self._indexes.depends_on_ids |= bool(nameless)
+        return {each: unnamed(reference, each) for each in nameless} | names | {None: None, MISSING: MISSING}
 
     def names_of_rows(self, rows: Mapping[str, Row]) -> dict[str, str]:
         """Return the names of rows, by whatever they are given under. One that is gone from both sides has none."""
@@ -209,6 +211,7 @@ class NaturalKeyIndex:
         if sought := [name for name in names if name not in self._own and name not in self._sought]:
             self._sought.update(sought)
             ids = {name: found[1] for name in sought if (found := _UNNAMED.fullmatch(name))}
+            self._indexes.depends_on_ids |= bool(ids)
             spelled = self.names_of(list(ids.values()), pointing)
             self._spellings |= {name: str(spelled[each]) for name, each in ids.items()}
             self._seek({name: parts for name in sought if name not in ids and (parts := self._split(name))})
@@ -275,4 +278,5 @@ class NaturalKeyIndex:
                 if row.database is None:
                     continue
                 name = f"<id {row.stored(self._reference.stored_column)}>"
+                self._indexes.depends_on_ids = True
             self.rows[name], self._names[row] = row, name

@@ -36,6 +36,11 @@ class ReferenceResolver:
         self.reasons: set[Reason] = set()
         """Why the references that lead nowhere do. Each is also a fault of its seed row."""
 
+    @property
+    def depends_on_ids(self) -> bool:
+        """Whether any reference has rested on the very text of an id."""
+        return self._indexes.depends_on_ids
+
     def resolve_seed_keys(self, seed: SeedRows) -> None:
         """Resolve the references in the seed's keys. These come first, since the sides are matched by key."""
         table = seed.table

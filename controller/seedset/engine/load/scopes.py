@@ -6,7 +6,7 @@ from seedset.api.errors import Reason, SeedSetError
 from seedset.api.run import Tenant
 from seedset.api.tables import Scope, TableSpec
 from seedset.driver_api.contract import Capability, Driver
-from seedset.driver_api.schema import MISSING, Value
+from seedset.driver_api.schema import MISSING, Table, Value
 from seedset.engine.load.column_names import require_column
 from seedset.engine.load.constants import constant
 from seedset.engine.load.conversion import convert
@@ -33,7 +33,7 @@ def bind_scope(driver: Driver, table: BoundTable, scope: Scope | None, tenant: T
             raise SeedSetError(
                 Reason.INVALID_SPEC, f"{table.label}: scope names {column}, which is the tenants' column"
             )
-        table.scope[column], table.tenant_column = _tenant_value(driver, table, column, tenant), column
+        table.scope[column], table.tenant_column = tenant_value(driver, catalog, column, tenant), column
         if catalog.columns[column].nullable:
             table.lookup_scopes += (table.own_scope | {column: None},)
     if table.scope or table.spec.null_keys:
@@ -64,11 +64,12 @@ def bind_tenant_links(tables: Collection[BoundTable], tenant: Tenant | None) -> 
         pending = [table for table in pending if not table.tenant_links]
 
 
-def _tenant_value(driver: Driver, table: BoundTable, name: str, tenant: Tenant) -> Value:
-    converted = convert(driver, table.catalog, require_column(table.catalog, name), [tenant.value])
+def tenant_value(driver: Driver, table: Table, name: str, tenant: Tenant) -> Value:
+    """Return a tenant's value in the canonical text of a table's column."""
+    converted = convert(driver, table, require_column(table, name), [tenant.value])
     if converted.causes or not isinstance(value := converted.cells[0], str):
         cause = converted.causes.get(0, "is NULL")
-        raise SeedSetError(Reason.INVALID_SPEC, f"{table.label}.{name}: the tenant's value {cause}")
+        raise SeedSetError(Reason.INVALID_SPEC, f"{table.name}.{name}: the tenant's value {cause}")
     return value
 
 

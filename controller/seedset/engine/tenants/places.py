@@ -17,9 +17,11 @@ from seedset.api.tenants import Per, Tenants
 from seedset.driver_api.connection import Connection
 from seedset.driver_api.contract import Driver
 from seedset.drivers import registry
+from seedset.engine.load.inputs import MergeInputs
 from seedset.engine.sources import Sources
 from seedset.engine.target import target_connection
 from seedset.engine.tenants.listing import ListedTenant, selected, tenants_of_target, tenants_of_urls
+from seedset.merge.plan import Plan
 
 Connect = Callable[[Connection], AbstractContextManager[Driver]]
 
@@ -33,6 +35,8 @@ class OpenRun(NamedTuple):
     driver: Driver
     request: Request
     sources: Sources
+    note_plan: Callable[[MergeInputs, Plan], None] = lambda inputs, plan: None
+    """Told what each attempt has loaded and merged."""
 
 
 class Places:

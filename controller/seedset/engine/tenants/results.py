@@ -84,10 +84,12 @@ class Results:
             if self._changes_kept < MOST_CHANGES_KEPT:
                 members.changes = changes
                 self._changes_kept += len(changes)
-        elif changes != members.changes:
+        elif changes is not members.changes and changes != members.changes:
             members.counts = dict(Counter(members.counts) & Counter(counts))
             theirs = set(map(_change_fields, changes))
             members.changes = [change for change in members.changes if _change_fields(change) in theirs]
+        else:
+            members.changes = changes  # Tenants that share a plan bring this very list, which needs no comparing.
         if report.outcome in (Outcome.APPLIED, Outcome.PENDING):
             self._counts.update(counts)
         for conflict in report.conflicts:

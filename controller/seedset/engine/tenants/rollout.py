@@ -1,14 +1,9 @@
 """Runs the tenants: the canaries first, then the rest, several at a time, until all are done or the deadline comes."""
 
-import gc
-import threading
-import time
-from collections import deque
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 
-from seedset.api.errors import Reason, SeedSetError
-from seedset.api.report import NotStarted, Outcome, Report
+from seedset.api.errors import SeedSetError
+from seedset.api.report import NotStarted, Report
 from seedset.api.rollout import TROUBLE, some_names, summarize_tenants
 from seedset.api.run import Request, Shard
 from seedset.api.tenants import Per, matcher
@@ -16,16 +11,12 @@ from seedset.engine import reporting
 from seedset.engine.sources import Sources
 from seedset.engine.tenants.forgetting import forget_tenants
 from seedset.engine.tenants.listing import POSITION_BYTES, ListedTenant, selected
-from seedset.engine.tenants.places import Connect, Connector, OpenRun, Places
+from seedset.engine.tenants.places import Connect, Connector, Places
 from seedset.engine.tenants.results import Results
 from seedset.engine.tenants.shared_tables import check_shared_tables
-from seedset.engine.tenants.unchanged import UnchangedTenants
-
-RunOne = Callable[[OpenRun], Report]
-"""The ordinary run."""
+from seedset.engine.tenants.workers import RunOne, Workers
 
 _POSITIONS = 1 << 8 * POSITION_BYTES
-_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 
 def roll_out(request: Request, sources: Sources, connect: Connect, run_one: RunOne, *, write: bool) -> Report:
@@ -43,15 +34,12 @@ def roll_out(request: Request, sources: Sources, connect: Connect, run_one: RunO
 
 
 class _Rollout:
-    """The state of one rollout, which its workers share."""
+    """The state of one rollout."""
 
     def __init__(self, places: Places, sources: Sources, run_one: RunOne, *, write: bool) -> None:
         self.places, self.results, self._sources = places, Results(), sources
         self._request, self._settings, self._run_one, self._write = places.request, places.settings, run_one, write
         self._is_canary = matcher(*(() if self._request.tenants else self._settings.canaries))
-        self._lock, self._stopped = threading.Lock(), threading.Event()
-        self._unchanged: UnchangedTenants | None = None
-        self._last_outcome: Outcome | None = None
         self._canary_in_trouble = False
         self._done = self._total = 0
 
@@ -98,79 +86,22 @@ class _Rollout:
 
     def _run_all(self, tenants: Sequence[ListedTenant], connector: Connector) -> list[ListedTenant]:
         """Run these tenants in order, and return those that the deadline left. The first always runs."""
-        queue = deque(tenants)
-        if not queue:
-            return []
-        if self._settings.per is Per.COLUMN and self._request.use_digests and len(tenants) > 1:
-            self._unchanged = UnchangedTenants(self.places, self._sources, tenants)
-        else:
-            self._unchanged = None
-        # Alone, so that one run makes the ledger's table, and so that every rollout gets somewhere.
-        self._run_tenant(queue.popleft(), connector)
-        others = min(self._settings.parallel, len(queue)) - 1
-        with ThreadPoolExecutor(max(others, 1), "seedset-tenants") as pool:
-            workers = [pool.submit(self._work_on_own_connection, queue) for _ in range(others)]
-            self._work(queue, connector)
-        for worker in workers:
-            worker.result()
-        return list(queue)
+        left = dict(enumerate(tenants))
 
-    def _work_on_own_connection(self, queue: deque[ListedTenant]) -> None:
-        with Connector(self.places) as connector:
-            if self._settings.per in (Per.COLUMN, Per.SCHEMA):
-                try:
-                    connector.target()
-                except SeedSetError:
-                    return  # The server has no more connections to give. The other workers do it all.
-            self._work(queue, connector)
+        def add_result(result: tuple[int, Report]) -> None:
+            self._add(left.pop(result[0]), result[1])
 
-    def _work(self, queue: deque[ListedTenant], connector: Connector) -> None:
-        try:
-            while tenant := self._take(queue):
-                self._run_tenant(tenant, connector)
-        except BaseException:
-            self._stopped.set()
-            raise
+        if tenants:
+            Workers(self.places, self._sources, self._run_one, tenants, write=self._write).run(connector, add_result)
+        return list(left.values())
 
-    def _take(self, queue: deque[ListedTenant]) -> ListedTenant | None:
-        deadline = self._request.deadline
-        with self._lock:
-            in_time = deadline is None or time.monotonic() < deadline
-            return queue.popleft() if queue and in_time and not self._stopped.is_set() else None
-
-    def _run_tenant(self, tenant: ListedTenant, connector: Connector) -> None:
-        try:
-            report = self._report_of(tenant, connector)
-        except SeedSetError as error:
-            report = reporting.failure(error, None)
+    def _add(self, tenant: ListedTenant, report: Report) -> None:
         canary = bool(self._is_canary(tenant.name))
-        with self._lock:
-            self._canary_in_trouble |= canary and report.outcome in TROUBLE
-            if not canary or tenant.is_in(self._request.shard):
-                self.results.add(tenant.name, report, canary=canary)
-            self._done, self._last_outcome = self._done + 1, report.outcome
-            self._request.progress("Tenants", self._done, self._total)
-        if report.error and report.error.reason is Reason.TARGET_UNAVAILABLE and self._settings.per is not Per.URL:
-            _reconnect(connector, report.error.message)
-        _free_rows()
-
-    def _report_of(self, tenant: ListedTenant, connector: Connector) -> Report:
-        if self._unchanged and (revision := self._unchanged.revision(connector.target(), tenant)):
-            return reporting.unchanged(self._request, revision, None)
-        # While tenants are being written to, asking each for its digests first would only cost round trips.
-        use_digests = self._request.use_digests and not (self._unchanged or self._last_outcome is Outcome.APPLIED)
-        request = self.places.request_for(tenant, use_digests=use_digests)
-        with connector.open(tenant) as driver:
-            return self._run_one(OpenRun(driver, request, self._sources.for_tenant(tenant.name, connector.conversions)))
-
-
-def _reconnect(connector: Connector, cause: str) -> None:
-    """Replace a connection that may be broken. If none can be made, the server is down, which ends the rollout."""
-    connector.disconnect()
-    try:
-        connector.target()
-    except SeedSetError as error:
-        raise SeedSetError(error.reason, "\n".join(dict.fromkeys([cause, error.message]))) from None
+        self._canary_in_trouble |= canary and report.outcome in TROUBLE
+        if not canary or tenant.is_in(self._request.shard):
+            self.results.add(tenant.name, report, canary=canary)
+        self._done += 1
+        self._request.progress("Tenants", self._done, self._total)
 
 
 def _in_turn(tenants: Sequence[ListedTenant], shard: Shard) -> list[ListedTenant]:
@@ -181,9 +112,3 @@ def _in_turn(tenants: Sequence[ListedTenant], shard: Shard) -> list[ListedTenant
 
     length = (0 if shard.end is None else (shard.end - shard.start) % _POSITIONS) or _POSITIONS
     return sorted((t for t in tenants if t.is_in(shard) and distance(t) < length), key=distance)
-
-
-def _free_rows() -> None:
-    """Collect finished runs' rows now and then. They point at each other, and the command turns the collector off."""
-    if not gc.isenabled() and gc.get_count()[0] > _OBJECTS_BETWEEN_COLLECTIONS:
-        gc.collect()

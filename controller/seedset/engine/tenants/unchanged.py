@@ -4,9 +4,12 @@ import threading
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cache
 
 from seedset.api.errors import SeedSetError
+from seedset.api.report import Report
 from seedset.driver_api.contract import HEAD, Driver, Page, StaleError
+from seedset.engine import reporting
 from seedset.engine.attempts import in_attempt
 from seedset.engine.load.digest_filter import Candidate, as_candidate, digest_tables, entry_sections
 from seedset.engine.sources import Sources
@@ -15,6 +18,7 @@ from seedset.engine.tenants.places import Places, partition_name
 from seedset.ledger.header import OWNERS, parse_header
 
 TENANTS_AT_ONCE = 250
+BATCHES_AHEAD = 3
 
 
 class UnchangedTenants:
@@ -24,23 +28,41 @@ class UnchangedTenants:
         self._places, self._sources = places, sources
         self._batches = [tenants[start : start + TENANTS_AT_ONCE] for start in range(0, len(tenants), TENANTS_AT_ONCE)]
         self._batch_of = {tenant.name: position // TENANTS_AT_ONCE for position, tenant in enumerate(tenants)}
-        self._revisions: dict[int, dict[str, str]] = {}
-        self._lock = threading.Lock()
+        self._found: dict[int, dict[str, str]] = {}
+        """For each batch that has been looked at, the revision of each tenant that was unchanged."""
+        self._locks = [threading.Lock() for _ in self._batches]
+        self._report = cache(lambda revision: reporting.unchanged(places.request, revision, None))
 
-    def revision(self, driver: Driver, tenant: ListedTenant) -> str | None:
-        """Return the revision that a tenant had applied last, if nothing had changed when its batch was looked at."""
-        if not driver.digests_rows:
-            return None
+    def report(self, driver: Driver, tenant: ListedTenant) -> Report | None:
+        """Return a tenant's report, if nothing had changed when its batch was looked at."""
         batch = self._batch_of[tenant.name]
-        with self._lock:
-            if batch not in self._revisions:
-                self._revisions[batch] = {}
+        # While another worker looks at this batch, this one looks at the next, so that the server is kept busy.
+        for number in range(batch, min(batch + BATCHES_AHEAD + 1, len(self._batches))):
+            if batch not in self._found and self._locks[number].acquire(blocking=False):
+                self._look_at(driver, number)
+        if batch not in self._found and self._locks[batch].acquire():
+            self._look_at(driver, batch)
+        revision = self._found[batch].get(tenant.name)
+        return self._report(revision) if revision else None
+
+    @property
+    def are_the_most(self) -> bool:
+        """Whether most of the first batch were unchanged."""
+        return 2 * len(self._found.get(0, ())) > len(self._batches[0])
+
+    def _look_at(self, driver: Driver, batch: int) -> None:
+        """Look at a batch, unless that has been done, and release its lock."""
+        found: dict[str, str] = {}
+        try:
+            if batch not in self._found and driver.digests_rows:
                 # Each tenant's own run then meets the fault, and reports it.
                 with suppress(SeedSetError, StaleError):
                     driver.use_partition(None)
                     with in_attempt(driver, write=False):
-                        self._revisions[batch] = self._unchanged(driver, self._batches[batch])
-        return self._revisions[batch].get(tenant.name)
+                        found = self._unchanged(driver, self._batches[batch])
+        finally:
+            self._found.setdefault(batch, found)
+            self._locks[batch].release()
 
     def _unchanged(self, driver: Driver, batch: Sequence[ListedTenant]) -> dict[str, str]:
         request, settings = self._places.request, self._places.settings

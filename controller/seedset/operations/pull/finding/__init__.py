@@ -27,7 +27,7 @@ def find_edits(request: Request, selection: Selection, connect: Connect = regist
         raise SeedSetError(Reason.INVALID_SPEC, "--new needs a table: most tables hold rows that belong in no seed")
     tenants = () if selection.tenant is None else (glob.escape(selection.tenant),)
     request = replace(request, decisions=_with_takes(request, selection), tenants=tenants, fence=None, shard=Shard())
-    with open_run(request, connect=connect) as (driver, own_request, sources):
+    with open_run(request, connect=connect) as (driver, own_request, sources, _):
         return retry_on_stale(lambda: _attempt(driver, own_request, sources, selection))
 
 

@@ -1,0 +1,116 @@
+"""One tenant's run, kept so that tenants who are alike can have its report and its commit."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
+from typing import NamedTuple, Self
+
+from seedset.api.report import Report
+from seedset.api.run import Tenant
+from seedset.driver_api.contract import HEAD, Commit, Driver, Page
+from seedset.driver_api.schema import Table, TableName, Value, Values
+from seedset.engine.load.scopes import tenant_value
+from seedset.engine.tenants.sharing.id_columns import IdColumns, TableColumn
+from seedset.engine.tenants.sharing.ledger_writes import LedgerWrites, recorded_id_columns
+from seedset.engine.tenants.sharing.renumbering import Renumbering, UnlikeError
+from seedset.engine.tenants.sharing.transcript import Transcript, Writes
+from seedset.ledger.entries import split_ids
+from seedset.ledger.header import OWNERS, without_digests
+from seedset.ledger.in_sync import catalog_digest
+from seedset.ledger.pages import PageId
+
+
+class LedgerState(NamedTuple):
+    """A tenant's pages before its run, split into what tenants that are alike have in common and what they don't."""
+
+    pages: Sequence[Page]
+    common: frozenset[Page]
+    ids: Mapping[PageId, Values]
+
+    @classmethod
+    def of(cls, pages: Iterable[Page]) -> Self:
+        """Split the pages of the head, of the owners and of entries."""
+        read, common, ids = list(pages), [], {}
+        for section, number, body in read:
+            text = body or ""
+            if section == OWNERS:
+                text = without_digests(text)
+            elif section != HEAD:
+                text, ids[PageId(section, number or 0)] = split_ids(text)
+            common.append(Page(section, number, text))
+        return cls(read, frozenset(common), ids)
+
+
+class SharedPlan:
+    """A finished run of one tenant. Any number of threads may repeat it at once."""
+
+    def __init__(self, transcript: Transcript, columns: IdColumns, report: Report) -> None:
+        assert transcript.merged
+        inputs, plan = transcript.merged
+        self.began, self.request, self.ledger = (
+            transcript.began,
+            inputs.request,
+            LedgerState.of(transcript.pages.values()),
+        )
+        self._transcript, self._columns, self._report = transcript, columns, report
+        self._header = inputs.header
+        self._id_columns = recorded_id_columns(inputs)
+        self._catalogs = {name: table for _, tables in transcript.descriptions for name, table in tables.items()}
+        types = {self._catalogs[table].columns[name].type for table, name in columns.tenant_values}
+        self._has_one_tenant_type = len(types) <= 1
+        self._ledger_writes = LedgerWrites(transcript, inputs, plan) if transcript.commit else None
+
+    def repeat(self, driver: Driver, tenant: Tenant, ledger: LedgerState) -> Report:
+        """Make the same commit, if there was one, for another tenant, and return the report.
+
+        The driver must be in an attempt, in which `ledger` was read. Raises `UnlikeError` if the tenant is not alike.
+        """
+        self._compare_catalog(driver)
+        renumbering = Renumbering(self._columns, self._tenant_values(driver, tenant))
+        self._compare_rows(driver, renumbering, ledger)
+        if self._header.is_stale(driver):
+            raise UnlikeError
+        writes = Writes((), (), ())
+        if self._transcript.writes:
+            writes = renumbering.writes(self._transcript.writes)
+            driver.vet(writes.steps)
+            if [*driver.vet_locks(*writes), *driver.warnings(writes.steps)] != self._transcript.driver_warnings:
+                raise UnlikeError
+        if (recorded := self._transcript.commit) and self._ledger_writes:
+            steps, rows_checks, pointers_checks = writes
+            record = partial(self._ledger_writes.pages, renumbering, ledger.pages)
+            driver.commit(Commit(recorded.head, rows_checks, pointers_checks, steps, record, recorded.defers))
+        return self._report
+
+    def _compare_catalog(self, driver: Driver) -> None:
+        if any(driver.table_name(*spelled) != name for spelled, name in self._transcript.names.items()):
+            raise UnlikeError
+        for wanted, recorded in self._transcript.descriptions:
+            if not _are_alike(recorded, driver.describe(wanted)):
+                raise UnlikeError
+
+    def _tenant_values(self, driver: Driver, tenant: Tenant) -> dict[TableColumn, Value]:
+        columns = self._columns.tenant_values
+        if self._has_one_tenant_type:  # The list of tenants has their values in that type's canonical text.
+            return dict.fromkeys(columns, tenant.value)
+        return {(table, name): tenant_value(driver, self._catalogs[table], name, tenant) for table, name in columns}
+
+    def _compare_rows(self, driver: Driver, renumbering: Renumbering, ledger: LedgerState) -> None:
+        for page, ids in self.ledger.ids.items():
+            renumbering.pair(self._id_columns[page.section], ids, ledger.ids[page])
+        for read in self._transcript.reads:
+            match = renumbering.match(read.table.name, read.match)
+            found = list(driver.read(read.table, read.columns, match))
+            renumbering.pair_rows(read.table.name, read.columns, read.found, found)
+        for count in map(renumbering.pointers, self._transcript.counts):
+            if driver.count_pointers(count.link, count.parent, count.keys) != count.counts:
+                raise UnlikeError
+
+
+def _are_alike(recorded: Mapping[TableName, Table], described: Mapping[TableName, Table]) -> bool:
+    """Tell whether two descriptions say the same. Mostly the driver has handed out the very same objects."""
+    if recorded == described:
+        return True
+    return recorded.keys() == described.keys() and all(
+        (catalog_digest([table]), table.referrers) == (catalog_digest([described[name]]), described[name].referrers)
+        for name, table in recorded.items()
+    )
