@@ -21,7 +21,7 @@ from typing import ClassVar, Final, NamedTuple, Self, cast
 from seedset.api.errors import Reason, SeedSetError
 from seedset.driver_api.connection import Connection
 from seedset.driver_api.schema import Column, Key, Link, Names, Table, TableName, Value, Values
-from seedset.driver_api.writes import Generated, Insert, Match, Operands, PointersCheck, RowsCheck, Step
+from seedset.driver_api.writes import Generated, Insert, LazyRows, Match, Operands, PointersCheck, RowsCheck, Step
 
 LEDGER: Final = "_seedset_ledger"
 HEAD: Final = "head"
@@ -95,6 +95,8 @@ class Progress:
     def resolve(self, rows: Sequence[Operands]) -> Sequence[Values]:
         """Return the rows with each `Generated` replaced by the value that the database gave."""
         known = cast("Mapping[object, Value]", self.generated)
+        if isinstance(rows, LazyRows):
+            return rows.resolved(known)
         return cast("Sequence[Values]", [tuple(map(known.get, row, row)) for row in rows] if known else rows)
 
 
@@ -117,6 +119,8 @@ class Commit:
     """The steps break deferrable constraints on the way, so those must be checked only at the end."""
     progress: Callable[[int], None] = lambda rows: None
     """Told how many more rows were written."""
+    meanwhile: Callable[[Progress], bool] | None = None
+    """Does a little of `record`'s work, and tells whether it did any. A driver may call it while it waits."""
 
 
 class StaleError(Exception):
@@ -316,6 +320,10 @@ class Driver(ABC):
         Where there are more than `most_rows`, stop early and give None, or the digest of more than that many.
         """
         raise self._cannot("digest rows")
+
+    def digest_table(self, table: Table, columns: Names, most_rows: int, meanwhile: Callable[[], None]) -> int | None:
+        """As `digest_rows`, of a whole table. A driver may call `meanwhile` while its server does the work."""
+        return self.digest_rows(table, columns, Match((), [()]), most_rows)[0]
 
     def export_warnings(self, name: TableName, table: Table | None) -> list[str]:
         """Return what the engine holds under this name that an export leaves out. `table` is None if there is none."""

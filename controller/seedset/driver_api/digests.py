@@ -1,14 +1,16 @@
 """The digest of a table's rows, which a server can work out by itself so that the rows need not be sent."""
 
-from collections.abc import Iterable
+import struct
+from collections.abc import Iterable, Sequence
 from hashlib import sha256
-from struct import Struct
 
 from pydantic_core import to_json
 
 from seedset.driver_api.schema import Values
+from seedset.util.batches import batches
 
-_FIRST_8_BYTES = Struct(">q").unpack_from
+_AT_ONCE = 500
+_finish = type(sha256()).digest
 
 
 def rows_digest(rows: Iterable[Values]) -> int:
@@ -16,4 +18,9 @@ def rows_digest(rows: Iterable[Values]) -> int:
 
     Each row adds the first 8 bytes, signed and big-endian, of the SHA-256 of its values as a compact JSON list.
     """
-    return sum(_FIRST_8_BYTES(sha256(line).digest())[0] for line in map(to_json, rows))
+    return sum(map(lines_digest, batches(map(to_json, rows), _AT_ONCE)))
+
+
+def lines_digest(lines: Sequence[bytes]) -> int:
+    """Return the `rows_digest` of a few hundred rows that are JSON already."""
+    return sum(struct.unpack(">" + "q24x" * len(lines), b"".join(map(_finish, map(sha256, lines)))))

@@ -4,7 +4,7 @@ import time
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 from typing import ClassVar
@@ -75,6 +75,10 @@ class TransactionalDriver(ScanVettingDriver):
         """Return whether a statement gave up waiting for a lock."""
         return False
 
+    def _while_waiting(self, work: Callable[[], object]) -> AbstractContextManager[object]:
+        """Return a context in which the driver may call `work` whenever it waits for the server."""
+        return nullcontext()
+
     def _check_and_write(self, commit: Commit) -> None:
         self._check(commit)
         try:
@@ -88,6 +92,13 @@ class TransactionalDriver(ScanVettingDriver):
     def _write_steps(self, commit: Commit) -> Progress:
         progress, adopter = Progress(), Adopter(self, commit.steps, self._write)
         adopter.lock_keys(self._filled_by_triggers, self._lock_and_read)
+        with self._while_waiting(partial(commit.meanwhile, progress)) if commit.meanwhile else nullcontext():
+            self._write_in_order(commit, adopter, progress)
+        self._finish_steps()
+        adopter.remove_duplicates(progress)
+        return progress
+
+    def _write_in_order(self, commit: Commit, adopter: Adopter, progress: Progress) -> None:
         has_triggers = any(step.table.rewrites for step in commit.steps)
         for run in chains.runs(commit.steps):
             shortcuts = chains.shortcuts(run, has_triggers=has_triggers) if self._joins_chains else ()
@@ -97,9 +108,6 @@ class TransactionalDriver(ScanVettingDriver):
             for step, batch in self._batches(run):
                 _write_or_blame(partial(adopter.write, step, progress), step, batch, self._savepoint)
                 commit.progress(len(batch))
-        self._finish_steps()
-        adopter.remove_duplicates(progress)
-        return progress
 
     def _write_whole(self, steps: Sequence[Step], adopter: Adopter, progress: Progress) -> bool:
         """Write all the steps and return True, or none if the database refuses any."""

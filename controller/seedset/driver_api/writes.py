@@ -4,7 +4,8 @@ Each row that a plan writes has a ticket, a number by which later steps name an 
 by which a driver names the row that was refused or the rows that were written.
 """
 
-from collections.abc import Sequence
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple
@@ -21,6 +22,14 @@ class Generated(NamedTuple):
 
 Operand = Value | Generated
 Operands = tuple[Operand, ...]
+
+
+class LazyRows(Sequence[Operands]):
+    """An insert's rows, of which there are too many to keep: each is made as it is read."""
+
+    @abstractmethod
+    def resolved(self, generated: Mapping[object, Value]) -> Sequence[Values]:
+        """Return the rows with each `Generated` replaced by its value."""
 
 
 @dataclass

@@ -5,6 +5,7 @@ from dataclasses import replace
 from seedset.api.errors import Reason, SeedSetError
 from seedset.api.report import Action, Change
 from seedset.api.run import Decisions, Request
+from seedset.engine.first_load import widened_plan
 from seedset.engine.load.inputs import MergeInputs
 from seedset.merge.model import BoundTable, PlannerQueries
 from seedset.merge.plan import Plan, merge
@@ -20,8 +21,7 @@ def make_plan(inputs: MergeInputs, queries: PlannerQueries) -> Plan:
     _refuse_incomplete_inserts(inputs, plan)
     _refuse_blind_restores(inputs, plan)
     released = [Change(Action.RELEASE, str(name), key) for name, pages in inputs.pages.items() for key in pages.orphans]
-    if released:
-        plan = replace(plan, changes=[*plan.changes, *released])
+    plan = widened_plan(inputs, replace(plan, changes=[*plan.changes, *released]) if released else plan)
     if inputs.order.is_lower:  # An approval of the same writes at another time must not cover a rollback.
         plan = replace(plan, id=short_id([plan.id, inputs.order.last_version, inputs.order.version]))
     return plan

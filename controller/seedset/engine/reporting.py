@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from seedset.api.errors import SeedSetError
+from seedset.api.many_changes import Inserts, ManyChanges, count_all, parts_of
 from seedset.api.report import MASK, Action, Change, Conflict, Outcome, PreviousRun, Report, count_actions, summarize
 from seedset.api.run import Request
 from seedset.engine.load.inputs import MergeInputs
@@ -18,7 +19,7 @@ Line = TypeVar("Line", Change, Conflict)
 
 def report_of(inputs: MergeInputs, plan: Plan) -> Report:
     """Return the report of a plan that has not been committed. One that may be is `Pending`."""
-    request, order, counts = inputs.request, inputs.order, count_actions(plan.changes)
+    request, order, counts = inputs.request, inputs.order, count_all(plan.changes)
     warnings = [*inputs.warnings, *warnings_for(inputs, plan)]
     summary = summarize(counts, plan.open_conflicts)
     approved = plan.id in {request.spec.approved_plan, *request.spec.approved_plans, *request.decisions.approved_plans}
@@ -46,7 +47,7 @@ def report_of(inputs: MergeInputs, plan: Plan) -> Report:
         previous_run=inputs.previous_run,
         summary=summary,
         counts=counts,
-        changes=list(plan.changes),
+        changes=cast("list[Change]", plan.changes),  # After a large first load, a `ManyChanges`.
         conflicts=list(plan.conflicts),
         all_conflicts_id=plan.all_conflicts_id,
         warnings=warnings,
@@ -68,7 +69,8 @@ def unchanged(request: Request, revision: str, previous_run: PreviousRun | None)
 def _why_approval_is_needed(inputs: MergeInputs, plan: Plan) -> str | None:
     if inputs.order.is_lower:
         return f"version {inputs.order.version} is lower than {inputs.order.last_version}, which was applied last"
-    return why_approval_is_needed(plan, inputs.tables, inputs.request.spec.approval)
+    settled = {table: rows.count for table, rows in inputs.settled_rows.items()}
+    return why_approval_is_needed(plan, inputs.tables, inputs.request.spec.approval, settled)
 
 
 def failure(error: SeedSetError, revision: str | None) -> Report:
@@ -93,9 +95,10 @@ def with_earlier_writes(report: Report, made: Sequence[Change]) -> Report:
 
 def without_values(report: Report) -> Report:
     """Return a report with every value outside keys masked."""
-    return report.model_copy(
-        update={name: _masked(getattr(report, name)) for name in ("changes", "conflicts", "partial")}
-    )
+    parts = [part if isinstance(part, Inserts) else _masked(part) for part in parts_of(report.changes)]
+    changes = ManyChanges(parts) if isinstance(report.changes, ManyChanges) else parts[0]
+    update = {"changes": changes, "conflicts": _masked(report.conflicts), "partial": _masked(report.partial)}
+    return report.model_copy(update=update)
 
 
 def _masked(lines: Iterable[Line]) -> list[Line]:

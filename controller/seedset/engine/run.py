@@ -6,19 +6,21 @@ from functools import partial
 from seedset.api.errors import SeedSetError
 from seedset.api.report import Outcome, Report
 from seedset.api.run import Request
-from seedset.driver_api.contract import Driver, StaleError
+from seedset.driver_api.contract import StaleError
 from seedset.drivers import registry
 from seedset.engine import reporting
 from seedset.engine.attempts import in_attempt, retry_on_stale
 from seedset.engine.commit.committer import Committer
+from seedset.engine.first_load import widened_schedule
 from seedset.engine.load.digest_filter import unchanged_revision
 from seedset.engine.load.inputs import load_inputs, previous_run
+from seedset.engine.load.large.filtered_table import AllRowsNeededError
+from seedset.engine.load.large.row_filter import RowFilter
 from seedset.engine.planning import make_plan
 from seedset.engine.queries import DatabaseQueries
 from seedset.engine.sources import Sources
 from seedset.engine.target import target_connection
 from seedset.engine.tenants.places import Connect, OpenRun, refuse_tenant_patterns
-from seedset.engine.tenants.rollout import roll_out
 from seedset.ledger.header import read_header
 from seedset.ordering.schedule import schedule
 
@@ -29,6 +31,8 @@ def run(request: Request, *, write: bool, connect: Connect = registry.connect) -
     try:
         sources = Sources(request)
         if request.spec.tenants:
+            from seedset.engine.tenants.rollout import roll_out  # Its imports would slow every other run's start.
+
             return roll_out(request, sources, connect, partial(_run_connected, write=write), write=write)
         refuse_tenant_patterns(request)
         with target_connection(request) as connection, connect(connection) as driver:
@@ -40,17 +44,20 @@ def run(request: Request, *, write: bool, connect: Connect = registry.connect) -
 def _run_connected(opened: OpenRun, *, write: bool) -> Report:
     """Make the run of one database, or of one tenant."""
     (driver, request, sources, _), committer = opened, Committer()
+    is_filtered = request.use_digests and driver.digests_rows and not request.tenant
+    row_filter = RowFilter(driver, request) if is_filtered else None
     try:
-        attempt = partial(_attempt, opened, committer, write=write)
-        report = _report_if_unchanged(driver, request, sources) or retry_on_stale(attempt)
+        attempt = partial(_attempt, opened, row_filter, committer, write=write)
+        report = _report_if_unchanged(opened, row_filter) or retry_on_stale(attempt)
     except SeedSetError as error:
         report = _failure(error, sources)
     report = reporting.with_earlier_writes(report, committer.earlier_writes)
     return reporting.without_values(report) if request.hide_values else report
 
 
-def _report_if_unchanged(driver: Driver, request: Request, sources: Sources) -> Report | None:
-    """Return the report if digests show that nothing has changed since the last commit."""
+def _report_if_unchanged(opened: OpenRun, row_filter: RowFilter | None) -> Report | None:
+    """Return the report if digests show that nothing has changed since the last commit. If not, ready the filter."""
+    driver, request, sources, _ = opened
     if not (request.use_digests and driver.digests_rows):
         return None
     with suppress(StaleError), in_attempt(driver, write=False):
@@ -58,24 +65,31 @@ def _report_if_unchanged(driver: Driver, request: Request, sources: Sources) -> 
         if revision := unchanged_revision(driver, header, request, sources):
             last = previous_run(driver, header.owner(request.ledger_name), request.known_run)
             return reporting.unchanged(request, revision, last)
+        if row_filter:
+            row_filter.check_ahead(header.owner(request.ledger_name), sources.digest_rows)
     return None
 
 
-def _attempt(opened: OpenRun, committer: Committer, *, write: bool) -> Report:
+def _attempt(opened: OpenRun, row_filter: RowFilter | None, committer: Committer, *, write: bool) -> Report:
     driver, request, sources, note_plan = opened
     sources.parse()
     request.progress("Waiting for the database", 0, 0)
     with in_attempt(driver, write=write):
         queries = DatabaseQueries(driver)
-        inputs = load_inputs(driver, request, sources)
-        plan = make_plan(inputs, queries)
+        try:
+            inputs = load_inputs(driver, request, sources, row_filter)
+            plan = make_plan(inputs, queries)
+        except AllRowsNeededError:
+            inputs = load_inputs(driver, request, sources)
+            plan = make_plan(inputs, queries)
         note_plan(inputs, plan)
         # Without a snapshot or a lock, the ledger may have been read before another apply and the tables after it.
         if inputs.header.is_stale(driver):
             raise StaleError("another apply wrote")
         report = reporting.report_of(inputs, plan)
         if report.outcome in (Outcome.PENDING, Outcome.AWAITING_APPROVAL):
-            ordered = schedule(plan, queries)  # Also in a plan, which must fail where the apply would.
+            # Also in a plan, which must fail where the apply would.
+            ordered = widened_schedule(inputs, plan, schedule(plan, queries))
             report = committer.vet(driver, inputs, plan, ordered, report)
             if write and report.outcome is Outcome.PENDING:
                 return committer.commit(driver, inputs, plan, ordered, report)

@@ -3,8 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from seedset.api.many_changes import abridged
 from seedset.api.report import Action
 from seedset.engine.load.inputs import MergeInputs
+from seedset.engine.load.large.settled_rows import SettledRows
 from seedset.merge.model import BoundTable, PackedEntry, RefusedUpdate, Row, unpack
 from seedset.merge.plan import Plan
 from seedset.merge.rows import WriteKind
@@ -15,13 +17,14 @@ _KEPT = frozenset({Action.KEEP_EDIT, Action.KEEP_DELETE})
 
 def warnings_for(inputs: MergeInputs, plan: Plan) -> Iterator[str]:
     """Yield the warnings that follow from a plan."""
-    kept = Counter((c.table, c.column) for c in plan.changes if c.action in _KEPT)
+    kept = Counter((c.table, c.column) for c in abridged(plan.changes, 0) if c.action in _KEPT)
     for table, rows in inputs.tables.items():
-        if kept[table.label, None]:
+        settled = inputs.settled_rows.get(table)
+        if kept[table.label, None] and not settled:
             yield from _emptied_table(table, rows)
         for column in table.columns:
             if kept[table.label, column] > 1:
-                yield from _emptied_column(table, rows, column, kept[table.label, column])
+                yield from _emptied_column(table, rows, settled, column, kept[table.label, column])
         if table.catalog.rewrites:
             yield from refused_updates([(row, plan.last_applied_after(row)) for row in rows])
     yield from _held_without_children(plan)
@@ -48,9 +51,13 @@ def _emptied_table(table: BoundTable, rows: Sequence[Row]) -> Iterator[str]:
         )
 
 
-def _emptied_column(table: BoundTable, rows: Sequence[Row], column: str, edits: int) -> Iterator[str]:
+def _emptied_column(
+    table: BoundTable, rows: Sequence[Row], settled: SettledRows | None, column: str, edits: int
+) -> Iterator[str]:
     position, default = table.positions[column], table.defaults[column]
-    if all(row.database[position] == default for row in rows if row.database and row.packed_entry is not None):
+    if any(row.database[position] != default for row in rows if row.database and row.packed_entry is not None):
+        return
+    if not (settled and settled.count_entries(lambda values: values[position] != default)):
         yield (
             f"{table.label}.{column} has its default in every seeded row, which is kept as {edits} edits."
             f" If the column was dropped and added again, --reset {table.spec.name} puts the seed's values back"
@@ -60,7 +67,7 @@ def _emptied_column(table: BoundTable, rows: Sequence[Row], column: str, edits: 
 def _held_without_children(plan: Plan) -> Iterator[str]:
     """Warn of a row that stays because something points at it, while the rows that are keyed by it are deleted."""
     deleted = [write.row for write in plan.planned.updates_and_deletes if write.kind is WriteKind.DELETE]
-    held = {(c.table, c.key) for c in plan.changes if c.action is Action.HOLD_DELETE} if deleted else set()
+    held = {(c.table, c.key) for c in abridged(plan.changes, 0) if c.action is Action.HOLD_DELETE} if deleted else set()
     losses: Counter[tuple[Row, str]] = Counter()
     for row in deleted:
         for column, name in zip(row.table.key, row.key, strict=True):

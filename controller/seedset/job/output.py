@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from seedset.api.job_protocol import MAX_LISTED, RESULT_BYTES, JobResult
 from seedset.api.lines import change_line, conflict_line, cut, printable
+from seedset.api.many_changes import abridged
 from seedset.api.report import TABLE_WRITES, Change, Conflict, Report
 from seedset.api.rollout_result import RolloutResult
 from seedset.api.run import Shard
@@ -91,4 +92,4 @@ def _open_conflicts(report: Report) -> list[Conflict]:
 
 
 def _writes_first(changes: list[Change], count: int) -> list[Change]:
-    return heapq.nsmallest(count, changes, key=lambda change: change.action not in TABLE_WRITES)
+    return heapq.nsmallest(count, abridged(changes, count), key=lambda change: change.action not in TABLE_WRITES)

@@ -9,6 +9,7 @@ from pydantic import Field
 
 from seedset.api.base import Tolerant
 from seedset.api.history import Run
+from seedset.api.many_changes import Inserts
 from seedset.api.report import MASK, TABLE_WRITES, Action, Change, Conflict
 from seedset.driver_api.contract import Driver, Page
 from seedset.ledger.pages import bodies, dump, load
@@ -26,15 +27,19 @@ class _Lines(Tolerant):
     changes: list[tuple[Action, str, bool, list[Any]]] = Field(default_factory=list)
 
 
-def log_pages(run: Run, changes: Iterable[Change], conflicts: Sequence[Conflict]) -> Iterator[Page]:
+def log_pages(run: Run, parts: Iterable[Iterable[Change]], conflicts: Sequence[Conflict]) -> Iterator[Page]:
     """Yield the pages that log a run. Of its changes, only those to tables and to who manages a row are kept."""
     yield Page(f"run:{run.run}", 0, run.model_dump_json(exclude={"changes", "conflicts"}))
-    logged = (change for change in changes if change.action in _LOGGED)
-    texts = chain(
-        bodies(conflicts, LINES_PER_PAGE, lambda part: {"conflicts": part}),
-        bodies(logged, LINES_PER_PAGE, lambda part: {"changes": list(_grouped(part))}),
-    )
+    texts = chain(bodies(conflicts, LINES_PER_PAGE, lambda part: {"conflicts": part}), *map(_change_bodies, parts))
     yield from (Page(f"changes:{run.run}", number, body) for number, body in enumerate(texts))
+
+
+def _change_bodies(changes: Iterable[Change]) -> Iterator[str]:
+    if isinstance(changes, Inserts):
+        start = (Action.INSERT, changes.table, False)
+        return bodies(changes.keys(), LINES_PER_PAGE, lambda keys: {"changes": [(*start, keys)]})
+    logged = (change for change in changes if change.action in _LOGGED)
+    return bodies(logged, LINES_PER_PAGE, lambda part: {"changes": list(_grouped(part))})
 
 
 def masked_pages(driver: Driver, runs: Sequence[int], columns: Collection[tuple[str, str]]) -> list[Page]:

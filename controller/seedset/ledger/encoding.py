@@ -42,17 +42,20 @@ class EntryEncoder:
         entry_of: EntryOf,
         histories: Mapping[Row, RowHistory],
         ids: Mapping[Row, Value],
+        sources: Mapping[Row, int],
     ) -> None:
+        """`sources` has, for a large table, the digest of each seed row's text."""
         self.entry_of = entry_of
         self._table, self._heading, self._hasher = table, heading.content(), hasher
-        self._histories, self._ids = histories, ids
+        self._histories, self._ids, self._sources = histories, ids, sources
 
     def encode(self, rows: Sequence[Row]) -> object:
         """Return the content of one page that holds these rows' entries. Each row must have one."""
         table, packed = self._table, list(map(self.entry_of, rows))
         ids = list(map(self._ids.get, rows)) if table.id_column else []
+        sources = list(map(self._source, rows, packed)) if self._sources else ()
         if not table.sensitive and set(map(type, packed)) == {tuple} and self._histories.keys().isdisjoint(rows):
-            return page_content(self._heading, packed, {}, ids, (), {})
+            return page_content(self._heading, packed, {}, ids, (), {}, sources)
         hashed = dict.fromkeys(name for name in table.columns if name in table.sensitive)
         values: list[Sequence[object]] = []
         notes = {}
@@ -67,7 +70,12 @@ class EntryEncoder:
             if any(entry[1:]) or row in self._histories:
                 notes[index] = self._note(row, entry, hashed)
         joint = self._hasher.hash_jointly(digests_in(values, notes)) if hashed else {}
-        return page_content(self._heading, values, notes, ids, hashed, joint)
+        return page_content(self._heading, values, notes, ids, hashed, joint, sources)
+
+    def _source(self, row: Row, packed: PackedEntry) -> int:
+        """Return the digest of a row's text if its entry says just what that text does, and otherwise 0."""
+        values = packed.values if isinstance(packed, Entry) else packed
+        return self._sources.get(row, 0) if values == row.seed else 0
 
     def _note(self, row: Row, entry: Entry, hashed: dict[str, None]) -> Note:
         history = self._histories.get(row, NO_HISTORY)

@@ -5,30 +5,20 @@ from dataclasses import dataclass
 from itertools import chain
 from operator import itemgetter
 from types import NoneType
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
-from pydantic import Field, TypeAdapter, model_validator
+from pydantic import Field, model_validator
 
 from seedset.api.base import Tolerant
 from seedset.driver_api.contract import Driver, Page
-from seedset.driver_api.schema import Key, Names, TableName, Value, Values
+from seedset.driver_api.schema import Key, Names, TableName, Value
 from seedset.ledger.hashing import JointDigests, Salts, salt_of
 from seedset.ledger.headings import Heading, section_of
+from seedset.ledger.page_text import sources_text
 from seedset.ledger.pages import PageId, damaged, dump, load
 
 StoredValue = Value | tuple[str]
 """A hashed value is a list of one text."""
-
-
-_IDS = ',"ids":'
-_id_list = TypeAdapter(Values, config={"defer_build": True})
-
-
-class SplitPage(NamedTuple):
-    """A page's text without its ids, which is the same in databases that were seeded alike, and the ids."""
-
-    text: str
-    ids: Values
 
 
 class Note(Tolerant):
@@ -119,26 +109,14 @@ def page_content(
     ids: Collection[Value],
     hashed: Collection[str],
     joint: JointDigests,
+    sources: Sequence[int] = (),
 ) -> object:
-    """Return what is stored for a page, less the parts that are empty."""
+    """Return what is stored for a page, less the parts that are empty. `page_text` depends on their order."""
     written = {index: note.model_dump(exclude_defaults=True) for index, note in notes.items()}
     with_content = {index: note for index, note in written.items() if note}
-    optional = {"notes": with_content, "ids": ids, "sealed": list(hashed), "joint": joint}
+    optional: dict[str, object] = {"notes": with_content, "ids": ids, "sealed": list(hashed), "joint": joint}
+    optional["sources"] = any(sources) and sources_text(sources)
     return heading | {"rows": rows} | {name: part for name, part in optional.items() if part}
-
-
-def split_ids(body: str) -> SplitPage:
-    """Cut the ids off the end of a page's text. A page that has none there, or is damaged, stays whole."""
-    text, _, rest = body.rpartition(_IDS)
-    try:
-        return SplitPage(text, _id_list.validate_json(rest.removesuffix("}"))) if text else SplitPage(body, ())
-    except ValueError:
-        return SplitPage(body, ())
-
-
-def with_ids(text: str, ids: Sequence[Value]) -> str:
-    """Return the body of a page that `split_ids` has cut, with these ids."""
-    return f"{text}{_IDS}{dump(ids)}}}"
 
 
 def digests_in(rows: Iterable[Sequence[object]], notes: Mapping[int, Note]) -> Iterator[str]:

@@ -11,7 +11,7 @@ from seedset.api.errors import Reason, SeedSetError
 from seedset.api.run import Fence
 from seedset.driver_api.contract import HEAD, LEDGER, Driver, Page, StaleError
 from seedset.driver_api.schema import TableName
-from seedset.ledger.in_sync import InSyncRecord
+from seedset.ledger.in_sync import InSyncRecord, TableDigests
 from seedset.ledger.pages import damaged, dump, load
 
 FORMAT = 2
@@ -57,6 +57,7 @@ class _OwnerPage(Tolerant):
     revisions: tuple[AppliedRevision, ...] = ()
     went_back: bool = False
     version: str | None = None
+    table_digests: dict[str, TableDigests] = Field(default_factory=dict)
     in_sync: InSyncRecord | None = None
 
 
@@ -78,6 +79,8 @@ class OwnerRecord:
     went_back: bool = False
     """The last of `revisions` came after a later one."""
     version: str | None = None
+    table_digests: Mapping[str, TableDigests] = field(default_factory=dict)
+    """By section."""
     in_sync: InSyncRecord | None = None
 
     def as_page(self) -> Page:
@@ -86,8 +89,10 @@ class OwnerRecord:
         content = {"name": self.name, "tables": self.tables, "runs": self.runs, "fence": fence}
         release = {"revisions": self.revisions, "wentBack": self.went_back, "version": self.version}
         rest = {"sensitive": sorted(self.sensitive), "pageCounts": self.page_counts}
-        digests = {"inSync": self.in_sync} if self.in_sync else {}
-        return Page(OWNERS, self.page, dump(content | rest | release | digests))
+        digests = {"tableDigests": self.table_digests, "inSync": self.in_sync}
+        return Page(
+            OWNERS, self.page, dump(content | rest | release | {n: part for n, part in digests.items() if part})
+        )
 
     def has_replaced(self, fence: Fence | None, now: float) -> bool:
         """Tell whether a later run of the same SeedSet has been here, since this run's pod was then replaced."""
@@ -186,5 +191,6 @@ def _parse_owner(page: Page) -> OwnerRecord:
         owner.revisions,
         owner.went_back,
         owner.version,
+        owner.table_digests,
         owner.in_sync,
     )

@@ -6,6 +6,8 @@ from functools import lru_cache
 from hashlib import sha256
 from typing import Self
 
+from pydantic import ConfigDict
+
 from seedset.api.base import Tolerant
 from seedset.driver_api.contract import Page
 from seedset.driver_api.schema import Names, Table, Value
@@ -45,6 +47,26 @@ class InSyncRecord(Tolerant):
         """Return the record of a state, from the digests of its catalog, of each table's rows and of each page."""
         seed, state = seed_digest(seed_key, tables), state_digest(seed_key, rows, pages)
         return cls(seed=seed, catalog=catalog, state=state, revision=revision, tables=tables)
+
+
+class TableDigests(Tolerant):
+    """What lets a run load only some rows of a large table. See `engine/load/large`."""
+
+    model_config = ConfigDict(frozen=True)
+
+    settings: str
+    """Of what the pages' `sources` depend on."""
+    pages: str
+    """Of the table's pages. If they have changed, the rest is void."""
+    columns: Names
+    count: int
+    rows: int | None
+    """The `rows_digest` of these columns in a table that holds just its entries, if those all equal the seed."""
+
+
+def pages_digest(pages: Mapping[PageId, str]) -> str:
+    """Return one digest of many `page_digest`."""
+    return _digest("".join(f"{page.number}:{pages[page]}" for page in sorted(pages)).encode())
 
 
 def seed_digest(seed_key: bytes, tables: Iterable[DigestedTable]) -> str:

@@ -52,9 +52,14 @@ def damaged(cause: str) -> SeedSetError:
 
 def bodies(items: Iterable[T], most: int, content: Callable[[Sequence[T]], object]) -> Iterator[str]:
     """Yield the items as page bodies of at most `most` each, or fewer where that would be too many bytes."""
+    return texts_within_limit(items, most, lambda part: dump(content(part)))
+
+
+def texts_within_limit(items: Iterable[T], most: int, text: Callable[[Sequence[T]], str]) -> Iterator[str]:
+    """As `bodies`, for a caller that writes the JSON itself."""
     for part in batches(items, most):
-        body = dump(content(part))
+        body = text(part)
         if len(body) > MOST_BYTES and len(part) > 1:
-            yield from bodies(part, (len(part) + 1) // 2, content)
+            yield from texts_within_limit(part, (len(part) + 1) // 2, text)
         else:
             yield body

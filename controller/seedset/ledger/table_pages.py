@@ -4,7 +4,7 @@ An entry never moves between pages except to a new one, and new pages are writte
 transactions a commit that stops half way may leave an entry twice, which the next run mends, but never loses one.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import count
@@ -37,7 +37,7 @@ class TablePages:
     dirty: set[PageId] = field(default_factory=set)
     """Pages that must be rewritten or removed because they hold duplicate, orphaned or moved entries."""
     stale: set[PageId] = field(default_factory=set)
-    """Pages that lack up-to-date ids or joint digests. Any commit rewrites them, but they are no reason for one."""
+    """Pages that lack a column, ids or digests. Any commit rewrites them, but they are no reason for one."""
     orphans: list[Key] = field(default_factory=list)
     """Entries that no longer name a row, and are released."""
     taken: dict[PageId, tuple[RowsPage, set[int]]] = field(default_factory=dict)
@@ -51,6 +51,8 @@ class TablePages:
     """The primary keys that were recorded."""
     released_types: dict[str, str] = field(default_factory=dict)
     """The types of the columns in which entries have released values."""
+    settled: Mapping[int, str] = field(default_factory=dict)
+    """For pages with entries that were not loaded, the body that holds just those. See `engine/load/large`."""
 
     @cached_property
     def section(self) -> str:
@@ -64,9 +66,13 @@ class TablePages:
     def writes(self, rows: Sequence[Row], changed: Iterable[Row], encoder: EntryEncoder) -> Iterator[Page]:
         """Yield the pages to write and to remove, so that the ledger holds the new entries of the changed rows."""
         rewritten, unplaced = self._assign(rows, changed, encoder)
+        shrunk = [number for number in rewritten if number in self.settled]
+        for number in shrunk:  # Its loaded entries move, so that the others need not be parsed.
+            unplaced += rewritten.pop(number)
         numbers = count(self.next_number)
         for body in bodies(unplaced, ROWS_PER_PAGE, encoder.encode):
             yield Page(self.section, next(numbers), body)
+        yield from (Page(self.section, number, self.settled[number]) for number in shrunk)
         for number, on_page in rewritten.items():
             texts = bodies(on_page, ROWS_PER_PAGE, encoder.encode)
             first = next(texts, None)
@@ -85,7 +91,7 @@ class TablePages:
                 numbers.add(row.page)
             elif encoder.entry_of(row):
                 unplaced.append(row)
-        if unplaced and self.sizes and self.sizes[last := max(self.sizes)] < ROWS_PER_PAGE:
+        if unplaced and self.sizes and self.sizes[last := max(self.sizes)] < ROWS_PER_PAGE and last not in self.settled:
             numbers.add(last)
         rewritten: dict[int, list[Row]] = {number: [] for number in sorted(numbers)}
         if rewritten:

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
 from operator import attrgetter
 
@@ -11,6 +11,7 @@ from pydantic_core import to_json
 from seedset.merge.model import BoundTable
 from seedset.merge.rows import DetectedConflict, RowChange, WriteKind
 from seedset.merge.values import edits
+from seedset.util.batches import batches
 from seedset.util.digests import ID_LENGTH, short_id
 
 _ROWS_PER_CHUNK = 10_000
@@ -41,8 +42,11 @@ def all_conflicts_id(ids: Iterable[str]) -> str | None:
     return short_id(ordered) if ordered else None
 
 
-def plan_id(writes: Sequence[RowChange]) -> str:
-    """Return a digest of the writes. It does not depend on the order of rows, the time, or generated ids."""
+def plan_id(writes: Sequence[RowChange], all_inserts: Mapping[BoundTable, Iterable[bytes]] | None = None) -> str:
+    """Return a digest of the writes. It does not depend on the order of rows, the time, or generated ids.
+
+    Where `writes` has only a sample of a table's inserts, `all_inserts` has each row's JSON, in the order of the keys.
+    """
     groups: dict[tuple[BoundTable, WriteKind | None], list[tuple[object, ...]]] = defaultdict(list)
     for (table, kind), alike in groupby(writes, attrgetter("row.table", "kind")):
         content = attrgetter("row.seed") if kind is WriteKind.INSERT else _update_or_delete_content
@@ -53,8 +57,12 @@ def plan_id(writes: Sequence[RowChange]) -> str:
         # Each starts with its key, and no two keys are equal. An insert's key may hold None, which has no order.
         contents.sort(key=table.key_of if kind is WriteKind.INSERT and table.spec.null_keys else None)
         digest.update(to_json([table.label, kind, table.columns]))
-        for start in range(0, len(contents), _ROWS_PER_CHUNK):
-            digest.update(to_json(contents[start : start + _ROWS_PER_CHUNK]))
+        if all_inserts and table in all_inserts:
+            for lines in batches(all_inserts[table], _ROWS_PER_CHUNK):
+                digest.update(b"[%b]" % b",".join(lines))
+        else:
+            for chunk in batches(contents, _ROWS_PER_CHUNK):
+                digest.update(to_json(chunk))
     return short_id(digest.hexdigest(), secret=any(table.sensitive for table, _ in groups))
 
 

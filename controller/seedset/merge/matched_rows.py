@@ -32,8 +32,11 @@ def merge_matched_row(row: Row, builder: PlanBuilder) -> None:
     update = RowUpdate(last_applied or Entry((UNSET,) * len(row.seed)), builder)
     if last_applied and last_applied.retired:
         _unretire(row, last_applied.retired, update, builder)
+    assert row.database is not None
+    is_plain = last_applied is not None and not update.stored
     for position, seed in enumerate(row.seed):
-        if seed is not UNSET:
+        agrees = is_plain and seed == row.database[position] == update.last_applied[position]
+        if seed is not UNSET and not agrees:
             _merge_column(row, position, seed, update, builder)
 
     entry: PackedEntry = update.entry()

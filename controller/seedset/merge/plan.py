@@ -29,7 +29,7 @@ class Plan:
     """What an apply would do to the tables and the ledger, in no order yet."""
 
     id: str
-    changes: list[Change]
+    changes: Sequence[Change]
     """The lines of the report."""
     conflicts: list[Conflict]
     """Both the open and the decided ones."""

@@ -92,6 +92,7 @@ def _run(
         actor=actor,
     )
     report = run(opened.adapt(request), write=write, connect=opened.connect) if opened else run(request, write=write)
+    report.changes = list(report.changes)  # Those of a large first load are made only as they are read.
     if report.error:
         failure = FailedRunError(report.error.reason, report.error.message)
         failure.report = report

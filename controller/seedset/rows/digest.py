@@ -1,12 +1,18 @@
-"""The digest that names what a SeedSet says, apart from where and how its rows are stored."""
+"""Digests of what a SeedSet says, apart from where and how its rows are stored: of the whole, and of each row."""
 
 import hashlib
 import json
+from array import array
 from collections.abc import Iterator, Sequence
+from itertools import chain, repeat
 from typing import Any
 
+from xxhash import xxh3_64_intdigest
+
 from seedset.api.tables import TableSpec
+from seedset.rows.packed import BLOCK, blocks_of, encoded, is_plain, unpacked
 from seedset.rows.source_rows import Cell, Gap, Nested, Quoted, SourceRows
+from seedset.util.batches import batches
 from seedset.util.digests import stretch
 
 _BATCH = 8192
@@ -36,9 +42,11 @@ def _pieces(table: TableSpec, sources: Sequence[SourceRows]) -> Iterator[bytes]:
         names = sorted(rows.columns)
         yield _json([names, len(rows.lines), rows.overlay, rows.decimal, dict(rows.renamed_from)])
         for name in names:
-            cells = rows.columns[name]
-            for start in range(0, len(cells), _BATCH):
-                yield from _cell_pieces(cells[start : start + _BATCH])
+            for blocks in batches(blocks_of(rows.columns[name]), _BATCH // BLOCK):
+                if all(map(is_plain, blocks)):  # The same pieces, with no need to unpack.
+                    yield from (b"", "\0".join(map(str, blocks)).encode(errors="surrogatepass"), b"")
+                else:
+                    yield from _cell_pieces(list(chain.from_iterable(map(unpacked, blocks))))
 
 
 def _cell_pieces(cells: Sequence[Cell]) -> Iterator[bytes]:
@@ -52,6 +60,16 @@ def _cell_pieces(cells: Sequence[Cell]) -> Iterator[bytes]:
     yield joined.encode(errors="surrogatepass")
     # Only a NUL inside a value leaves it open where the cells end.
     yield b"" if joined.count("\0") < len(texts) else _json(list(map(len, texts)))
+
+
+def row_digests(rows: SourceRows) -> "array[int]":
+    """Return a 64-bit digest of each row as it was typed, with its columns' names. It is quick, and hides nothing."""
+    names = sorted(rows.columns)
+    seed, digests = xxh3_64_intdigest(_json([names, rows.decimal, rows.loose_names])), array("Q")
+    for blocks in zip(*(blocks_of(rows.columns[name]) for name in names), strict=True):
+        lines = map(b"\0".join, zip(*map(encoded, blocks), strict=True))
+        digests.extend(map(xxh3_64_intdigest, lines, repeat(seed)))
+    return digests
 
 
 def _json(value: object) -> bytes:

@@ -1,6 +1,7 @@
 """The rows of one source, held by column so that a million of them cost one pointer a cell."""
 
-from collections.abc import Mapping, Sequence
+from array import array
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
@@ -37,8 +38,6 @@ class Gap(Enum):
 Cell = str | None | Gap
 """None is NULL. A plain `str` is an unquoted scalar or a CSV cell."""
 
-Columns = dict[str, list[Cell]]
-
 
 @dataclass(frozen=True)
 class SourceRows:
@@ -46,8 +45,8 @@ class SourceRows:
 
     source: str
     """Its name in messages."""
-    columns: Mapping[str, tuple[Cell, ...]]
-    """Each has one cell for each row."""
+    columns: Mapping[str, Sequence[Cell]]
+    """Each has one cell for each row. A long one is packed, and so is slow to read out of order."""
     lines: Sequence[int]
     """The line on which each row starts."""
     renamed_from: Mapping[int, Sequence[tuple[Cell, ...]]] = field(default_factory=dict)
@@ -60,3 +59,5 @@ class SourceRows:
     """The names are a CSV header's, and may match the table's in any letter case."""
     warnings: tuple[tuple[int, str], ...] = ()
     """What may be a mistake, each with its line."""
+    row_digests: Callable[[], "array[int]"] = field(default=lambda: array("Q"), compare=False, repr=False)
+    """Gives a digest of each row's text, as it was parsed. They are made when first asked for."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from types import MappingProxyType
 
 from seedset.api.errors import Reason
@@ -10,6 +10,7 @@ from seedset.api.run import Resources
 from seedset.api.sources import Source
 from seedset.api.tables import TableSpec
 from seedset.rows import limits
+from seedset.rows.digest import row_digests
 from seedset.rows.faults import Faults, SourceError
 from seedset.rows.fetch import text as fetch
 from seedset.rows.formats.builder import SourceRowsBuilder
@@ -20,6 +21,8 @@ from seedset.rows.mistakes import refuse_code_fence, refuse_django_fixture
 from seedset.rows.source_rows import RENAMED_FROM, SourceRows
 
 _FORMATS = {".csv": "CSV", ".tsv": "CSV", ".json": "JSON", ".jsonl": "JSONL", ".ndjson": "JSONL"}
+
+PACKED_FROM_ROWS = 2000
 
 Fetched = str | SourceError
 """A source's text, or why it cannot be had."""
@@ -59,6 +62,7 @@ def parse_texts(tables: Sequence[TableSpec], texts: Iterator[Fetched]) -> list[l
                     faults.raise_if_any()
                 continue
             rows = _with_old_keys(rows, table, tables, faults)
+            rows = replace(rows, row_digests=cache(partial(row_digests, rows)))
             room -= len(rows.lines)
             parsed[-1].append(rows)
     # A source that is missing may yet appear, so that reason, which is retried soonest, goes before bad rows.
@@ -106,8 +110,8 @@ def _parse_source(
     refuse_django_fixture(builder.columns, table)
     is_csv = syntax == "CSV"
     names = {each: each for each in builder.columns} if is_csv else _column_names(builder.columns, source)
-    # One column at a time, so that only one is ever held twice.
-    columns = MappingProxyType({new: tuple(builder.columns.pop(old)) for new, old in names.items()})
+    packed, is_long = builder.columns, len(builder.lines) >= PACKED_FROM_ROWS
+    columns = MappingProxyType({new: packed[old] if is_long else tuple(packed[old]) for new, old in names.items()})
     lines = memoryview(builder.lines).toreadonly()
     rows = SourceRows(name, columns, lines, {}, source.overlay, sensitive, source.decimal, is_csv)
     return (

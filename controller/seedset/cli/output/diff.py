@@ -3,6 +3,7 @@
 import heapq
 from collections.abc import Iterator, Sequence
 
+from seedset.api.many_changes import abridged
 from seedset.api.report import MASK, Action, Change, Conflict, ConflictKind, Outcome, Report
 from seedset.cli.output.terminal import Line, Piece, plain
 from seedset.cli.output.values import contrast, is_multiline, line_diff, place, row_name
@@ -53,8 +54,11 @@ def action_style(action: str) -> str:
 
 
 def change_lines(changes: Sequence[Change], *, verbose: bool = False) -> Iterator[Line]:
+    total = len(changes)
     if not verbose:
-        changes = [change for change in changes if change.action is not _RECORD]
+        candidates = abridged(changes, LISTED)
+        changes = [change for change in candidates if change.action is not _RECORD]
+        total -= len(candidates) - len(changes)
     listed = heapq.nsmallest(len(changes) if verbose else LISTED, changes, key=lambda change: _URGENCY[change.action])
     tables: dict[str, list[Change]] = {change.table: [] for change in changes}
     for change in listed:
@@ -65,8 +69,8 @@ def change_lines(changes: Sequence[Change], *, verbose: bool = False) -> Iterato
             for change in of_table:
                 yield from _change(change, verbose)
             yield []
-    if len(listed) < len(changes):
-        yield from ([(f"… and {len(changes) - len(listed)} more: -v lists them all", "dim")], [])
+    if len(listed) < total:
+        yield from ([(f"… and {total - len(listed)} more: -v lists them all", "dim")], [])
 
 
 def _change(change: Change, whole: bool) -> Iterator[Line]:

@@ -13,7 +13,7 @@ from seedset.driver_api import Connection, Reason, SeedSetError
 from seedset.drivers.postgres.pipeline import Statement
 from seedset.drivers.postgres.session import CHANGED_SETTINGS, SETTINGS, Session, set_local
 
-_LOADED_TYPES = ("text", "name", '"char"', "bool", "int2", "int4", "int8", "oid")
+_LOADED_TYPES = ("text", "name", '"char"', "bool", "int2", "int4", "int8", "oid", "bytea")
 _DEFERRABLE = """
 SELECT DISTINCT format('%s.%I', connamespace::regnamespace, conname), condeferred FROM pg_constraint
 WHERE condeferrable AND (conrelid = ANY ($1::text[]::regclass[]) OR confrelid = ANY ($1::text[]::regclass[]))

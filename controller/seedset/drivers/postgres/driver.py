@@ -4,7 +4,7 @@ An attempt is one transaction. An apply opens it with an advisory lock, which st
 and locks the rows that it will write only once it has a plan.
 """
 
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import partial
@@ -52,7 +52,7 @@ from seedset.driver_api import (
 from seedset.drivers.postgres import former_types, indexes, locks, sequences, user_queries
 from seedset.drivers.postgres.attached import AttachedSession
 from seedset.drivers.postgres.catalog import Catalog, PostgresColumn, PostgresTable
-from seedset.drivers.postgres.digests import digests_query
+from seedset.drivers.postgres.digests import added_up, digests_query
 from seedset.drivers.postgres.fragments import column_of, found_by, matching, texts, unnested
 from seedset.drivers.postgres.ledger import Ledger
 from seedset.drivers.postgres.moves import refuse_cascading_moves
@@ -205,7 +205,11 @@ class Postgres(TransactionalDriver):
     def digest_rows(self, table: Table, columns: Names, scopes: Match, most_rows: int) -> list[int | None]:
         name = self._name(table.name)
         query, bound = digests_query(table, name, columns, scopes, most_rows + 1)
-        return [int(digest) for (digest,) in self._session.rows(query, *bound, on=[name])]
+        return [added_up(digest) for (digest,) in self._session.rows(query, *bound, on=[name])]
+
+    def digest_table(self, table: Table, columns: Names, most_rows: int, meanwhile: Callable[[], None]) -> int | None:
+        with self._session.while_waiting(meanwhile):
+            return super().digest_table(table, columns, most_rows, meanwhile)
 
     def count_pointers(self, link: Link, parent: Table, keys: Sequence[Key]) -> dict[Key, int]:
         pointed, pointing = qualified("t", link.parent_columns), qualified("c", link.columns)
@@ -316,6 +320,9 @@ class Postgres(TransactionalDriver):
             return super()._check_rows(check)
         query, bound = self._look_up_query(table, check.columns, check.match, lock)
         return self._session.queue(query, *bound, on=[self._name(table.name)], then=partial(require_rows, check))
+
+    def _while_waiting(self, work: Callable[[], object]) -> AbstractContextManager[object]:
+        return self._session.while_waiting(work)
 
     def _lock_and_read(self, check: RowsCheck) -> Iterable[Values]:
         table, lock = cast("PostgresTable", check.table), _ROW_LOCKS.get(check.purpose, "")

@@ -27,6 +27,8 @@ _Signature = tuple[str, tuple[int, ...]]
 """A statement's text, and the types of its parameters."""
 _Bound = tuple[_Signature, Sequence[Any], Sequence[Any] | None]
 """A statement as libpq takes it, with its parameters' bytes and their formats."""
+_Preparations = dict[int, tuple[_Signature, bytes]]
+"""The statements that are being prepared, with their names, by the place of that result."""
 
 # Looking up a member is slow.
 _ANY_FORMAT, _BROKEN, _READABLE = PyFormat.AUTO, ConnStatus.BAD, Wait.R
@@ -102,9 +104,9 @@ class Pipeline:
                 del results[place]
         return results
 
-    def _send(self, statements: Sequence[_Bound]) -> dict[int, tuple[_Signature, bytes]]:
-        """Put the statements in libpq's buffer. Return those that are being prepared, by the place of that result."""
-        pgconn, preparations = self._db.pgconn, dict[int, tuple[_Signature, bytes]]()
+    def _send(self, statements: Sequence[_Bound]) -> _Preparations:
+        """Put the statements in libpq's buffer."""
+        pgconn, preparations = self._db.pgconn, _Preparations()
         for place, (signature, values, formats) in enumerate(statements):
             name = self._prepared.get(signature)
             if name is None and self._is_frequent(signature):

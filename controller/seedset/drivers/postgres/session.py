@@ -7,7 +7,8 @@ A statement whose answer can wait is queued, and goes out with the next one that
 """
 
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from inspect import GEN_SUSPENDED, getgeneratorstate
 from typing import Any, ClassVar
 
 import psycopg
@@ -29,6 +30,7 @@ from seedset.driver_api import (
 from seedset.drivers.postgres import locks
 from seedset.drivers.postgres.connecting import connect
 from seedset.drivers.postgres.pipeline import PREPARED_FROM_TRANSACTION, Pipeline, Statement
+from seedset.drivers.postgres.silence import WatchedConnection
 
 CHUNK_ROWS = 500
 LONGEST_NAME = 63
@@ -191,6 +193,8 @@ class Session:
 
     def flush(self) -> list[PGresult]:
         """Run the queued statements, and return their results."""
+        # psycopg would wait for ever for its own lock.
+        assert not (self._stream and getgeneratorstate(self._stream) == GEN_SUSPENDED), "a stream is half read"
         statements, self._queued = self._queued, []
         pending, results = self._results(statements), []
         for statement in statements:
@@ -267,6 +271,10 @@ class Session:
 
     def _execute(self, statement: str, parameters: Sequence[object] = ()) -> psycopg.Cursor[Any]:
         return self._cursor.execute(statement.encode(), parameters or None, prepare=False)
+
+    def while_waiting(self, work: Callable[[], object]) -> AbstractContextManager[object]:
+        """Return a context in which `work` is called while an answer is awaited, for as long as it returns True."""
+        return self._db.while_waiting(work) if isinstance(self._db, WatchedConnection) else nullcontext()
 
     @contextmanager
     def savepoint(self) -> Iterator[None]:

@@ -6,14 +6,16 @@ asks the server what the session is doing. If each end is waiting for the other,
 """
 
 import os
+import selectors
 import socket
 import time
-from collections.abc import Generator
-from contextlib import closing, suppress
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, contextmanager, suppress
 from typing import Any, NoReturn, TypeVar
 
 import psycopg
 from psycopg.conninfo import make_conninfo
+from psycopg.waiting import Wait
 
 T = TypeVar("T")
 
@@ -36,11 +38,38 @@ class WatchedConnection(psycopg.Connection[Any]):
     conninfo: str | None = None
     """With which to open the second connection. That one has none, and so asks nobody."""
     _given_up: str | None = None
+    _work: Callable[[], object] | None = None
 
     def wait(self, gen: Generator[Any, Any, T], *args: Any, **kwargs: Any) -> T:
         if self._given_up:  # The first error may have been a rollback's, which nobody reports.
             raise psycopg.OperationalError(self._given_up)
         return super().wait(self._watched(gen), *args, **kwargs)
+
+    @contextmanager
+    def while_waiting(self, work: Callable[[], object]) -> Iterator[None]:
+        """Call `work` while the block awaits answers, for as long as it returns True. An error of it comes last."""
+        errors: list[Exception] = []
+
+        def guarded() -> object:
+            try:
+                return not errors and work()
+            except Exception as error:  # The answer must still be read.
+                errors.append(error)
+                return False
+
+        self._work = guarded
+        try:
+            yield
+        finally:
+            self._work = None
+        if errors:
+            raise errors[0]
+
+    def _work_until_answered(self, work: Callable[[], object]) -> None:
+        with selectors.DefaultSelector() as selector:
+            selector.register(self.pgconn.socket, selectors.EVENT_READ)
+            while not selector.select(0) and work():
+                pass
 
     def give_up(self, words: str) -> NoReturn:
         """Hang up, and fail this statement and each later one. After `close`, quoting a text would fail first."""
@@ -58,6 +87,8 @@ class WatchedConnection(psycopg.Connection[Any]):
         try:
             wanted = next(exchange)
             while True:
+                if self._work and wanted == Wait.R:
+                    self._work_until_answered(self._work)
                 ready = yield wanted
                 if ready:
                     silence = None

@@ -7,6 +7,7 @@ import json
 import re
 from collections.abc import Collection, Sequence
 from datetime import UTC, date, datetime, time
+from itertools import repeat
 
 from seedset.driver_api import Kind, Refused, batches
 from seedset.drivers.postgres.catalog import PostgresColumn
@@ -63,6 +64,9 @@ def _in_doubt(column: PostgresColumn, values: Collection[str]) -> Collection[str
     if column.kind is Kind.TIMESTAMP and column.modifier in (-1, 6):
         mark = column.utc_mark
         shortest, longest = len("2000-01-01 00:00:00" + mark), len("2000-01-01 00:00:00.000001" + mark)
+        lengths = set(map(len, values))
+        if lengths <= {*range(shortest, longest + 1)} and all(map(str.endswith, values, repeat(mark))):
+            return ()
         return [text for text in values if not (shortest <= len(text) <= longest and text.endswith(mark))]
     if column.scale and column.scale[0] > 0:
         before, after = column.scale

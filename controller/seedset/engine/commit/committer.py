@@ -9,6 +9,7 @@ from seedset.api.report import TABLE_WRITES, Change, Outcome, Report
 from seedset.driver_api.contract import Commit, Driver, PartialError, RejectedError, StaleError
 from seedset.engine.commit import recording
 from seedset.engine.commit.digests import CommitDigests
+from seedset.engine.first_load import row_with_ticket
 from seedset.engine.load.inputs import MergeInputs
 from seedset.merge.plan import Plan
 from seedset.ordering.schedule import Schedule
@@ -46,13 +47,18 @@ class Committer:
             inputs.request.progress("Writing", done, total)
 
         recording.hash_ahead(inputs, plan)
-        warnings, digests = list(report.warnings), CommitDigests.of(driver, inputs, plan, report)
+        warnings, digests = (
+            list(report.warnings),
+            CommitDigests(driver, inputs, plan, ordered, report) if driver.digests_rows else None,
+        )
         record = partial(recording.record, driver, inputs, plan, digests, report, warnings)
-        checks = ordered.rows_checks, ordered.pointers_checks
+        checks, meanwhile = (ordered.rows_checks, ordered.pointers_checks), digests.meanwhile if digests else None
         inputs.request.progress("Waiting for the database", 0, 0)
         failure: Exception
         try:
-            driver.commit(Commit(inputs.header.head, *checks, ordered.steps, record, ordered.defers, progress))
+            driver.commit(
+                Commit(inputs.header.head, *checks, ordered.steps, record, ordered.defers, progress, meanwhile)
+            )
         except PartialError as error:
             made = recording.made(plan, report.changes, error.unmade)
             self.earlier_writes += [change for change in made if change.action in TABLE_WRITES]
@@ -78,7 +84,7 @@ class Committer:
 
 
 def _rejection(error: RejectedError, inputs: MergeInputs, plan: Plan) -> SeedSetError:
-    row = None if error.ticket is None else plan.planned.writes[error.ticket].row
+    row = None if error.ticket is None else row_with_ticket(inputs, plan, error.ticket)
     # A trigger on one table can quote a value from any other.
     secret = inputs.request.hide_values or any(table.sensitive for table in inputs.tables)
     words = error.cause if secret or not error.detail else printable(cut(error.detail, _DETAIL_WIDTH))

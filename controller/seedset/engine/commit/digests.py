@@ -1,48 +1,67 @@
-"""Makes the record by which `load/digest_filter.py` knows that nothing has changed since this commit.
+"""Makes the records by which `load/digest_filter.py` and `load/large` know what has not changed since this commit.
 
-It describes the tables holding the seed and nothing else, and is worked out from the seed, never read back. So an edit
-that races with the commit cannot become part of it. It is made only if a run would find nothing to say in that state.
+They describe tables that hold the seed and nothing else, and are worked out from the seed, never read back. So an edit
+that races with the commit cannot become part of one. The record of the whole run is made only if a run would find
+nothing to say in that state.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, Self
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
 from seedset.api.report import Action, Report
 from seedset.driver_api.contract import Driver, Page, Progress
 from seedset.driver_api.digests import rows_digest
 from seedset.driver_api.schema import Names, Value, Values
-from seedset.driver_api.writes import Generated
+from seedset.driver_api.writes import Generated, Insert
+from seedset.engine.commit.new_rows_digest import NewRowsDigest
 from seedset.engine.load.digest_filter import entry_sections
 from seedset.engine.load.inputs import MergeInputs
-from seedset.ledger.in_sync import DigestedTable, InSyncRecord, catalog_digest, page_digest
+from seedset.ledger.header import OwnerRecord
+from seedset.ledger.headings import section_of
+from seedset.ledger.in_sync import DigestedTable, InSyncRecord, TableDigests, catalog_digest, page_digest, pages_digest
 from seedset.ledger.pages import PageId
 from seedset.merge.model import UNSET, BoundTable, PackedEntry, Row, Tables, unpack
 from seedset.merge.plan import Plan
+from seedset.ordering.schedule import Schedule
 
 
 class CommitDigests:
     """The digests of one commit. Those that need no generated id are made at once, before any row is locked."""
 
-    def __init__(self, driver: Driver, inputs: MergeInputs, plan: Plan, pages: Mapping[PageId, str]) -> None:
-        self._inputs, self._plan, self._pages = inputs, plan, dict(pages)
+    def __init__(self, driver: Driver, inputs: MergeInputs, plan: Plan, ordered: Schedule, report: Report) -> None:
+        self._inputs, self._plan, self._pages = inputs, plan, dict(inputs.page_digests)
         self._sections = entry_sections(driver, inputs.request.spec.tables)
         self._unmanaged = _unmanaged_ids(inputs.tables)
+        self._covers_the_run = _could_be_in_sync(inputs, plan, report)
+        large = (table for table in inputs.filtered if not (table.references and plan.left_absent))
+        covered = (
+            inputs.tables if self._covers_the_run else [t for t in large if _entries_are_the_seed(inputs, plan, t)]
+        )
+        self._settled = {t: rows.digest(inputs.tables[t]) for t, rows in inputs.settled_rows.items() if t in covered}
+        inserts = [step for step in ordered.steps if isinstance(step, Insert)]
+        inserted = {step.table.name: step.rows for step in inserts}
+        self._new = {
+            t: NewRowsDigest(rows, inserted[t.catalog.name]) for t, rows in inputs.new_rows.items() if t in covered
+        }
+        self._awaited_ids = sum(len(step.tickets) * len(step.returning) for step in inserts)
+        self._covered = [table for table in covered if table not in self._new]
         growing = {insert.row.table for insert in plan.planned.inserts}
-        self._early = {
+        self._rows = {
             table: self._digest(table, {})
-            for table in inputs.tables
+            for table in self._covered
             if not (table in growing and self._unmanaged[table])
             and growing.isdisjoint(reference.parent for reference in table.references.values())
         }
 
-    @classmethod
-    def of(cls, driver: Driver, inputs: MergeInputs, plan: Plan, report: Report) -> Self | None:
-        """Return the digests, or None if they could not show that a later run is in sync."""
-        if not driver.digests_rows or inputs.order.goes_back or plan.left_absent or Action.KEEP_EDIT in report.counts:
-            return None
-        if inputs.page_digests is None or not all(_can_be_digested(inputs, plan, table) for table in inputs.tables):
-            return None
-        return cls(driver, inputs, plan, inputs.page_digests)
+    @property
+    def meanwhile(self) -> Callable[[Progress], bool] | None:
+        """The work that a driver may do while it waits, if there is any."""
+        return self._advance if self._new else None
+
+    def _advance(self, progress: Progress) -> bool:
+        has_ids = len(progress.generated) >= self._awaited_ids
+        return has_ids and any(digest.advance(progress) for digest in self._new.values())
 
     def noting(self, pages: Iterable[Page]) -> Iterator[Page]:
         """Yield the commit's pages of entries, and keep their digests."""
@@ -53,18 +72,39 @@ class CommitDigests:
                 self._pages[PageId(page.section, page.number or 0)] = page_digest(page)
             yield page
 
-    def record(self, progress: Progress, read_back: Mapping[Row, PackedEntry]) -> InSyncRecord | None:
-        """Return the record, once the pages have all been noted. `read_back` has the entries that triggers amended."""
+    def added_to(self, owner: OwnerRecord, progress: Progress, read_back: Mapping[Row, PackedEntry]) -> OwnerRecord:
+        """Return an owner's record with the digests, once the pages have all been noted.
+
+        `read_back` has the entries that triggers amended.
+        """
+        for table in self._covered:
+            if table not in self._rows:
+                self._rows[table] = self._digest(table, progress.generated)
+        self._rows |= {table: digest.total(progress) for table, digest in self._new.items()}
+        large = {section_of(table.catalog.name): self._of_large_table(table) for table in self._inputs.filtered}
+        is_the_seed = not progress.unmade and all(_is_the_seed(row, entry) for row, entry in read_back.items())
+        in_sync = self._of_the_run() if self._covers_the_run and is_the_seed else None
+        return replace(owner, table_digests={} if self._inputs.shares_tables else large, in_sync=in_sync)
+
+    def _of_large_table(self, table: BoundTable) -> TableDigests:
+        filtered, section = self._inputs.filtered[table], section_of(table.catalog.name)
+        pages = pages_digest({page: digest for page, digest in self._pages.items() if page.section == section})
+        rows = self._rows.get(table)
+        return TableDigests(
+            settings=filtered.settings, pages=pages, columns=table.columns, count=len(filtered.digests), rows=rows
+        )
+
+    def _of_the_run(self) -> InSyncRecord | None:
         inputs = self._inputs
-        if progress.unmade or not all(_is_the_seed(row, entry) for row, entry in read_back.items()):
-            return None
-        rows = [self._early[t] if t in self._early else self._digest(t, progress.generated) for t in inputs.tables]
+        rows = [self._rows[table] for table in inputs.tables]
         if None in rows:
             return None
         pages = {page: digest for page, digest in self._pages.items() if page.section in self._sections}
+        counts = {table: len(seed.rows) for table, seed in inputs.seeds.items()}
+        counts |= {table: len(filtered.digests) for table, filtered in inputs.filtered.items()}
         tables = tuple(
-            DigestedTable(columns=table.columns + self._unmanaged[table], scope=table.scope, rows=len(seed.rows))
-            for table, seed in inputs.seeds.items()
+            DigestedTable(columns=table.columns + self._unmanaged[table], scope=table.scope, rows=count)
+            for table, count in counts.items()
         )
         catalog = catalog_digest(table.catalog for table in inputs.tables)
         return InSyncRecord.of(inputs.seed_key, inputs.revision, catalog, tables, rows, pages)
@@ -72,9 +112,9 @@ class CommitDigests:
     def _digest(self, table: BoundTable, generated: Mapping[Any, Value]) -> int | None:
         """Return the digest of a table that holds the seed, or None if an insert did not return an id in it."""
         if not (self._unmanaged[table] or table.references):
-            return self._inputs.seeds[table].digest()
+            return self._inputs.seeds[table].digest() + self._settled.get(table, 0)
         rows = stored_rows(self._inputs, self._plan, table, table.columns + self._unmanaged[table], generated)
-        return None if rows is None else rows_digest(rows)
+        return None if rows is None else rows_digest(rows) + self._settled.get(table, 0)
 
 
 def stored_rows(
@@ -102,16 +142,25 @@ def _stored(plan: Plan, table: BoundTable, column: str, rows: Sequence[Row]) -> 
     return list(map(dict(zip(targets, ids, strict=True)).get, values))
 
 
-def _can_be_digested(inputs: MergeInputs, plan: Plan, table: BoundTable) -> bool:
-    """Tell whether a table that holds the seed and nothing else would give the next run nothing to do or to say."""
-    seed, pages, rows = inputs.seeds[table], inputs.pages[table.catalog.name], inputs.tables[table]
-    if seed.converter.warnings or pages.remembered or table.tenant_links or not _has_index_on_scope(table):
+def _could_be_in_sync(inputs: MergeInputs, plan: Plan, report: Report) -> bool:
+    """Tell whether tables that hold the seed and nothing else would give the next run nothing to do or to say."""
+    if inputs.order.goes_back or inputs.shares_tables or plan.left_absent or Action.KEEP_EDIT in report.counts:
         return False
-    if any(history.local_key for history in pages.histories.values()):
+    return all(
+        not table.tenant_links
+        and _has_index_on_scope(table)
+        and all(_names_only_seed_rows(inputs.tables, table, column) for column in table.references)
+        and _entries_are_the_seed(inputs, plan, table)
+        for table in inputs.tables
+    )
+
+
+def _entries_are_the_seed(inputs: MergeInputs, plan: Plan, table: BoundTable) -> bool:
+    """Tell whether, after the commit, a table's entries say just what its seed does, and that needs no warning."""
+    seed, pages, rows = inputs.seeds[table], inputs.pages[table.catalog.name], inputs.tables[table]
+    if seed.converter.warnings or pages.remembered or any(history.local_key for history in pages.histories.values()):
         return False
     if table.may_leave_unset and any(UNSET in (row.seed or ()) for row in rows):
-        return False
-    if not all(_names_only_seed_rows(inputs.tables, table, column) for column in table.references):
         return False
     # The three sides of nearly every row are one tuple.
     others = [row for row in rows if not row.seed is row.database is row.packed_entry or row.found_elsewhere]

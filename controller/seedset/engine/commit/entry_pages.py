@@ -4,14 +4,17 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 
 from seedset.driver_api.contract import Page, Progress
 from seedset.driver_api.schema import Value
 from seedset.engine.load.inputs import MergeInputs
+from seedset.engine.load.large.new_rows import NewRows
 from seedset.ledger.encoding import NO_HISTORY, EntryEncoder, EntryOf, RowHistory
 from seedset.ledger.headings import Heading
+from seedset.ledger.page_text import ascii_lines, plain_bodies
 from seedset.ledger.pages import PageId
-from seedset.ledger.table_pages import TablePages
+from seedset.ledger.table_pages import ROWS_PER_PAGE, TablePages
 from seedset.merge.model import BoundTable, PackedEntry, Row
 from seedset.merge.plan import Plan
 from seedset.merge.rows import RowChange, WriteKind
@@ -56,7 +59,11 @@ class EntryPages:
         if pages.remembered:
             rows, changed = [*rows, *pages.remembered], changed + [row for row in pages.remembered if row.page is None]
         heading = Heading.of(table, inputs.owner.name, pages.released_types, pages.table_hints)
-        encoder = EntryEncoder(table, heading, inputs.hasher, entry_of, histories, self._ids(table, pages))
+        filtered = inputs.filtered.get(table)
+        if filtered and filtered.new:
+            return _of_new_rows(filtered.new, heading, pages)
+        sources = filtered.source_digests(inputs.seeds[table]) if filtered else {}
+        encoder = EntryEncoder(table, heading, inputs.hasher, entry_of, histories, self._ids(table, pages), sources)
         return pages.writes(rows, changed, encoder)
 
     def _of_left_table(self, pages: TablePages) -> Iterator[Page]:
@@ -110,3 +117,9 @@ class EntryPages:
             if generated.column == (row := planned.writes[generated.ticket].row).table.id_column:
                 ids[row.table][row] = value
         return ids
+
+
+def _of_new_rows(new: NewRows, heading: Heading, pages: TablePages) -> Iterator[Page]:
+    lines = chain.from_iterable(map(ascii_lines, new.blocks))
+    texts = plain_bodies(heading.content(), lines, new.digests, ROWS_PER_PAGE)
+    return (Page(pages.section, number, body) for number, body in enumerate(texts, pages.next_number))

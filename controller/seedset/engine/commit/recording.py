@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import chain
 
 from seedset.api.history import Run
+from seedset.api.many_changes import Inserts, parts_of
 from seedset.api.report import Change, Report, count_actions, summarize
 from seedset.driver_api.contract import Driver, Page, Progress
 from seedset.engine.commit.digests import CommitDigests
@@ -56,7 +57,10 @@ def record(
     def entry_of(row: Row) -> PackedEntry:
         return amended[row] if row in amended else plan.last_applied_after(row)
 
-    changes = made(plan, chain(report.changes, change_log.deleted_values(plan)), progress.unmade)
+    *parts, last = parts_of(report.changes)
+    deleted = change_log.deleted_values(plan)
+    logged = [*parts, last, deleted] if isinstance(last, Inserts) else [*parts, chain(last, deleted)]
+    changes = [made(plan, part, progress.unmade) for part in logged]
     counts = count_actions(made(plan, report.changes, progress.unmade)) if unmade else report.counts
     run = Run(
         run=inputs.header.last_run + 1,
@@ -74,8 +78,8 @@ def record(
     entry_pages = EntryPages(inputs, plan, progress, entry_of if amended else plan.last_applied_after)
 
     def with_entries(owner: OwnerRecord) -> OwnerRecord:
-        in_sync = digests.record(progress, amended) if digests else None
-        return replace(owner, page_counts=entry_pages.page_counts(), in_sync=in_sync)
+        counted = replace(owner, page_counts=entry_pages.page_counts())
+        return digests.added_to(counted, progress, amended) if digests else counted
 
     entries = digests.noting(entry_pages) if digests else entry_pages
     return _in_safe_order(inputs, run.run, entries, change_log.log_pages(run, changes, settled), with_entries)
@@ -115,6 +119,7 @@ def _in_safe_order(
         fence=inputs.request.fence or before.fence,
         sensitive=before.sensitive & inputs.sensitive,
         page_counts={},
+        table_digests={},
         in_sync=None,
         revisions=with_revision(order.revisions, inputs.revision, run),
         went_back=order.goes_back,

@@ -172,7 +172,7 @@ class CellConverter:
         return replace(cast("Converted", converted), cells=list(converted.cells), causes={})
 
     def _convert(self, name: str, cells: Sequence[Cell], decimal: str | None) -> Converted:
-        table = self.table
+        table, cells = self.table, tuple(cells)  # Unpacked once, since it is read several times.
         reference = table.references.get(name)
         if reference and (len(reference.paths) > 1 or Nested in map(type, cells)):
             return self._convert_parts(name, reference, cells, decimal)

@@ -1,7 +1,7 @@
 """Reads the ledger's pages of entries, and decides which table each belongs to, now that tables may be renamed."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from seedset.api.tables import TableSpec
@@ -34,12 +34,23 @@ class RoutedPages(NamedTuple):
     pages: dict[TableName, TablePages]
     unparsed: dict[TableName, list[UnparsedPage]]
     """Oldest first, for `parse_pages`."""
-    digests: Mapping[PageId, str] | None
-    """Of every page, unless some are another ledger name's."""
+    digests: Mapping[PageId, str]
+    """Of every page that was read."""
+    is_shared: bool
+    """Whether some are another ledger name's."""
 
 
-def read_pages(driver: Driver, header: LedgerHeader, owner: OwnerRecord, tables: Collection[BoundTable]) -> RoutedPages:
-    """Read the pages of every table that the spec or the owner's record names, and fail if any are missing."""
+def read_pages(
+    driver: Driver,
+    header: LedgerHeader,
+    owner: OwnerRecord,
+    tables: Collection[BoundTable],
+    filtered: Sequence[UnparsedPage] = (),
+) -> RoutedPages:
+    """Read the pages of every table that the spec or the owner's record names, and fail if any are missing.
+
+    `filtered` has the pages of the sections that the row filter has read. They get no digest here.
+    """
     seeded = {section_of(table.catalog.name): table.catalog.name for table in tables}
     hints = [
         (section_of(old), section_of(table.catalog.name))
@@ -48,15 +59,17 @@ def read_pages(driver: Driver, header: LedgerHeader, owner: OwnerRecord, tables:
     ]
     left = {section_of(name): name for name in owner.tables if section_of(name) not in seeded}
     reader, sections = HeadingReader(), list(dict.fromkeys([*seeded, *left, *(old for old, _ in hints)]))
-    found = [UnparsedPage(page, reader.read(page)) for page in driver.read_ledger(sections)]
+    unread = set(sections).difference(each.page.section for each in filtered)
+    read = [UnparsedPage(page, reader.read(page)) for page in driver.read_ledger(sorted(unread))] if unread else []
+    found = [*read, *filtered]
     _refuse_if_damaged(driver, header, owner, sections, found)
 
     names = seeded | left
-    is_shared = any(heading.owner != owner.name for _, heading in found)
     routed = RoutedPages(
         {name: TablePages(name, hints) for name in names.values()},
         {name: [] for name in names.values()},
-        None if is_shared else {each.id: page_digest(each.page) for each in found},
+        {each.id: page_digest(each.page) for each in read},
+        any(heading.owner != owner.name for _, heading in found),
     )
     moves = hints + _reverted_hints(driver, owner, seeded, left, found)
     for unparsed in found:
@@ -64,7 +77,8 @@ def read_pages(driver: Driver, header: LedgerHeader, owner: OwnerRecord, tables:
         if home := names.get(section):
             routed.pages[home].next_number = max(routed.pages[home].next_number, unparsed.id.number + 1)
         name = names[_destination(unparsed, moves, owner, seeded)]
-        routed.unparsed[name].append(unparsed)
+        if unparsed.page.body is not None:
+            routed.unparsed[name].append(unparsed)
         if unparsed.heading.owner == owner.name:
             routed.pages[name].own.add(unparsed.id)
     for name, pages in routed.pages.items():

@@ -66,6 +66,8 @@ def add_ledger_side(index: RowIndex, unparsed: list[UnparsedPage]) -> UnmatchedP
             unmatched.rekeyed.append(DecodedPage(page, columns, entries))
         else:
             _add_entries(index, page, entries, recorded, outdated=_is_outdated(table, page, columns))
+            if columns.names != table.columns:  # Or it would need decoding on every run.
+                pages.stale.add(page.id)
         _read_recorded_columns(table, columns, entries)
     pages.released_types = decoder.released_types
     if index.seed.rows:

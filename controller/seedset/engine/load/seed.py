@@ -32,16 +32,28 @@ class SeedRows:
         self._driver = driver
         self._kept: Sequence[int] = ()
         """For each row, its index among all that the sources gave, some of which an overlay may have deleted."""
+        self._hints: dict[int, list[Key]] = {}
+        """`old_keys`, by the same index."""
         self._starts: list[int] = []
         self._origins: list[tuple[str, Sequence[int]]] = []
 
     def load(self, sources: Sequence[SourceRows]) -> None:
-        """Convert the sources and make the rows. After a fault the other sources are only checked, for more faults."""
+        """Convert the sources and make the rows."""
+        table, filled = self.table, self.columns(sources)
+        if filled is None:
+            return
+        keys: Iterable[Key] = zip(*filled[: len(table.key)], strict=True)
+        if table.spec.null_keys:
+            keys = map(table.key_of, keys)
+        self.rows = list(map(Row, repeat(table), keys, zip(*filled, strict=True)))
+        if hints := self._hints:
+            self.old_keys = {row: hints[n] for n, row in zip(self._kept, self.rows, strict=True) if n in hints}
+
+    def columns(self, sources: Sequence[SourceRows]) -> list[list[Any]] | None:
+        """Return the managed columns, or None after a fault. The other sources are then only checked, for more."""
         table, converter = self.table, self.converter
         earlier_faults = len(converter.faults)
-        converter.name_reference_defaults()
         columns: Columns = [[] for _ in table.columns]
-        old_keys: dict[int, list[Key]] = {}
         deleted: set[int] = set()
         for rows in sources:
             converter.warnings += [f"{rows.source}, line {line}: {words}" for line, words in rows.warnings]
@@ -50,22 +62,16 @@ class SeedRows:
             if len(converter.faults) > earlier_faults:
                 continue
             indexes = self._overlay(columns, given, rows) if rows.overlay else self._append(columns, given, rows)
-            old_keys |= {indexes[index]: keys for index, keys in hints.items()}
+            self._hints |= {indexes[index]: keys for index, keys in hints.items()}
             if deleted or deletions:  # A later overlay can bring a row back.
                 deleted = deleted.difference(indexes).union(indexes[index] for index in deletions)
         if len(converter.faults) > earlier_faults:
-            return
+            return None
         self._kept = range(len(columns[0]))
         if deleted:
             self._kept = [index for index in self._kept if index not in deleted]
             columns = [[cells[index] for index in self._kept] for cells in columns]
-        filled = [self._filled(name, cells) for name, cells in zip(table.columns, columns, strict=True)]
-        keys: Iterable[Key] = zip(*filled[: len(table.key)], strict=True)
-        if table.spec.null_keys:
-            keys = map(table.key_of, keys)
-        self.rows = list(map(Row, repeat(table), keys, zip(*filled, strict=True)))
-        if old_keys:
-            self.old_keys = {row: old_keys[n] for n, row in zip(self._kept, self.rows, strict=True) if n in old_keys}
+        return [self._filled(name, cells) for name, cells in zip(table.columns, columns, strict=True)]
 
     def digest(self) -> int:
         """Return the `rows_digest` of the seed's values. Tenants of a rollout mostly have the same, and share it."""

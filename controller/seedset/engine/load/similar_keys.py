@@ -29,8 +29,8 @@ def warn_of_similar_keys(index: RowIndex) -> None:
     present = [row for row in index.rows.values() if row.database is not None and row.packed_entry is not None]
     if len(new) <= MOST_LOOKED_UP and not index.table.tenant_column and not index.table.has_reference_in_key:
         present += _rows_under_other_spellings(index, new)
-    by_appearance = {_appearance(row.key): row for row in new} if present else {}
-    pairs = {by_appearance[look]: row for row in present if (look := _appearance(row.key)) in by_appearance}
+    by_appearance = {appearance(row.key): row for row in new} if present else {}
+    pairs = {by_appearance[look]: row for row in present if (look := appearance(row.key)) in by_appearance}
     if named := [f"{row} looks like {other}" for row, other in pairs.items()]:
         more = f" and {len(named) - MOST_NAMED} more" if len(named) > MOST_NAMED else ""
         index.warnings.append(
@@ -58,7 +58,8 @@ def _rows_under_other_spellings(index: RowIndex, new: Sequence[Row]) -> list[Row
     return index.read(table.key, sorted(keys))
 
 
-def _appearance(key: Key) -> str:
+def appearance(key: Key) -> str:
+    """Return a text that is equal for keys which look alike."""
     text = "\0".join(key)
     if not text.isascii():
         text = "".join(char for char in unicodedata.normalize("NFKC", text) if unicodedata.category(char) != "Cf")

@@ -73,7 +73,7 @@ def _claims_if_the_seed_fits(
 def _check(driver: Driver, request: Request, sources: Sources) -> list[Claim]:
     with in_attempt(driver, write=False):
         faults = Faults()
-        seeds, _ = load_seeds(driver, request, sources, faults, datetime.now(UTC))
+        seeds, *_ = load_seeds(driver, request, sources, faults, datetime.now(UTC))
         faults.raise_if_any()
         return list(_claims(driver, seeds))
 

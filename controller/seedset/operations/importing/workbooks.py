@@ -118,14 +118,14 @@ def _add_sheet(records: Records, table: Table, title: str, source: str, rows: li
     fault = partial(records.contents.faults.add, source)
     read_csv(text.getvalue(), Source.model_construct(delimiter=","), spec, builder, fault)
     added = [Record(source, line, {}) for line in builder.lines]
-    for field, cells in builder.columns.items():
+    for field, read in builder.columns.items():
         if records.renamed(title, field) == "":
             continue
         if not (column := records.column(table, title, field)):
             raise records.no_column(table, title, field)
         if added and column in added[0].cells:
             raise SourceError(None, f"the header names the column {column} twice")
-        cells = [cell.replace(_LINE_END, "\n") if isinstance(cell, str) else cell for cell in cells]
+        cells = [cell.replace(_LINE_END, "\n") if isinstance(cell, str) else cell for cell in read]
         has_keys = _has_natural_keys(records, table, column, records.renamed(title, field) or field, cells)
         if has_keys:
             records.link(table, column)

@@ -6,20 +6,22 @@ Whatever could be a damaged file is refused, because a row that is not read is a
 import csv
 import io
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from decimal import Decimal
-from itertools import chain, islice
+from itertools import chain, count, islice
 
 from seedset.api.errors import Reason
 from seedset.api.sources import Source
 from seedset.api.tables import TableSpec
 from seedset.rows import limits
 from seedset.rows.faults import SourceError
-from seedset.rows.formats.builder import BATCH, Pool, SourceRowsBuilder
-from seedset.rows.source_rows import DELETE, RENAMED_FROM, Cell, Columns, Gap
+from seedset.rows.formats.builder import SourceRowsBuilder
+from seedset.rows.packed import BLOCK, PackedCells
+from seedset.rows.source_rows import DELETE, RENAMED_FROM, Cell, Gap
 from seedset.rows.values.numbers import read_decimal
+from seedset.util.batches import batches
 
 _DELIMITERS = ",;\t|"
 _COMMENT_PREFIXES = ("#", "//", "--")
@@ -158,11 +160,11 @@ def _names(header: _Header, table: TableSpec, source: Source) -> list[str]:
     return names
 
 
-def _lines(text: str, offset: int) -> Iterator[io.StringIO]:
+def _chunks(text: str, offset: int) -> Iterator[str]:
     """The text in pieces of whole lines, since a StringIO takes four bytes a character."""
     while offset < len(text):
         end = text.find("\n", offset + _CHUNK) + 1 or len(text)
-        yield io.StringIO(text[offset:end], newline="\n")
+        yield text[offset:end]
         offset = end
 
 
@@ -178,19 +180,30 @@ def _is_spaced(text: str, header: _Header) -> bool:
 
 def _batches(text: str, header: _Header) -> Iterator[Batch]:
     """Rows, with the line on which each starts."""
-    lines = chain.from_iterable(_lines(text, header.body_offset))
-    reader = csv.reader(lines, delimiter=header.delimiter, strict=True, skipinitialspace=_is_spaced(text, header))
+    chunks, is_spaced = _chunks(text, header.body_offset), _is_spaced(text, header)
+    if not (is_spaced or '"' in text or "\r" in text):
+        yield from _unquoted_batches(chunks, header)
+        return
+    lines = chain.from_iterable(io.StringIO(chunk, newline="\n") for chunk in chunks)
+    reader = csv.reader(lines, delimiter=header.delimiter, strict=True, skipinitialspace=is_spaced)
     while True:
         line = header.body_line + reader.line_num
         rows: list[list[str]] = []
         try:
-            rows.extend(islice(reader, BATCH))
+            rows.extend(islice(reader, BLOCK))
         except csv.Error as error:
             raise SourceError(_starts(rows, line)[-1], _explain(error)) from None
         if not rows:
             return
         one_line_each = header.body_line + reader.line_num == line + len(rows)
         yield rows, range(line, line + len(rows)) if one_line_each else _starts(rows, line)[:-1]
+
+
+def _unquoted_batches(chunks: Iterator[str], header: _Header) -> Iterator[Batch]:
+    """Where nothing is quoted, a line is a row, and splitting it takes half the time of `csv`."""
+    lines = chain.from_iterable(chunk.removesuffix("\n").split("\n") for chunk in chunks)
+    for start, part in zip(count(header.body_line, BLOCK), batches(lines, BLOCK)):
+        yield [line.split(header.delimiter) if line else [] for line in part], range(start, start + len(part))
 
 
 def _starts(rows: list[list[str]], line: int) -> list[int]:
@@ -225,9 +238,8 @@ def _read_body(
     builder: SourceRowsBuilder,
     fault: Callable[[int, str], None],
 ) -> None:
-    meanings: dict[str, Cell] = {"": Gap.BLANK} if source.null_marker is None else {source.null_marker: None}
-    pools = {name: Pool(meanings) for name in names if name}
-    builder.columns = {name: [] for name in pools}
+    marker, meaning = ("", Gap.BLANK) if source.null_marker is None else (source.null_marker, None)
+    builder.columns = {name: PackedCells() for name in names if name}
     filled = given = 0
     for rows, lines in _batches(text, header):
         if source.allow_short_rows:
@@ -238,16 +250,10 @@ def _read_body(
             rows, lines = _sift(rows, lines, header, names, fault)
         if rows:
             columns = zip(names, zip(*rows, strict=True), strict=True)
-            builder.add_columns({name: pools[name].share(_packed(cells)) for name, cells in columns if name}, lines)
+            builder.add_texts({name: cells for name, cells in columns if name}, lines, marker, meaning)
 
 
-def _packed(cells: Sequence[str]) -> Sequence[str]:
-    """Copies that lie side by side in memory, which makes every later pass over a column faster."""
-    copies = "\0".join(cells).split("\0")
-    return copies if len(copies) == len(cells) else cells
-
-
-def _ends_in_totals(columns: Columns, mark: str | None) -> bool:
+def _ends_in_totals(columns: Mapping[str, Sequence[Cell]], mark: str | None) -> bool:
     """A last row that is called a total may be data. One that also holds a column's sum is not."""
     if not any(len(cells) > 2 and _is_total(str(cells[-1])) for cells in columns.values()):
         return False

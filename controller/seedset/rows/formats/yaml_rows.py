@@ -12,7 +12,7 @@ from itertools import accumulate, pairwise, repeat
 from typing import Any
 
 from seedset.rows import limits
-from seedset.rows.formats.builder import Pool, SourceRowsBuilder
+from seedset.rows.formats.builder import SourceRowsBuilder
 from seedset.rows.source_rows import Cell, Gap
 from seedset.rows.values.untyped import string_cell
 
@@ -57,7 +57,6 @@ class _Cutter:
         self._builder = builder
         self._names: list[str] = []
         self._pattern = self._row_pattern()
-        self._pools: dict[str, Pool] = {}
 
     def cut(self, chunk: str, line: int) -> bool:
         """Add the chunk's rows to the builder, or add nothing and answer False."""
@@ -111,15 +110,16 @@ class _Cutter:
             texts = pieces[position::step]
             if present := len(texts) - texts.count(None):
                 given += present
-                batch[name] = self._cells(name, texts, has_quotes)
+                batch[name] = _cells(texts, has_quotes)
         self._builder.add_columns(batch, lines, given)
         return True
 
-    def _cells(self, name: str, texts: list[Any], has_quotes: bool) -> Iterable[Cell]:
-        cells = self._pools.setdefault(name, Pool(_MEANINGS)).share(texts)
-        if has_quotes and (quoted := {text: _unquote(text) for text in set(texts) if text and text[0] in "\"'"}):
-            return map(quoted.get, texts, cells)
-        return cells
+
+def _cells(texts: list[Any], has_quotes: bool) -> Iterable[Cell]:
+    cells = map(_MEANINGS.get, texts, texts)
+    if has_quotes and (quoted := {text: _unquote(text) for text in set(texts) if text and text[0] in "\"'"}):
+        return map(quoted.get, texts, cells)
+    return cells
 
 
 def _unquote(text: str) -> str:

@@ -12,10 +12,10 @@ from seedset.engine.load.inputs import MergeInputs
 from seedset.engine.tenants.sharing.id_columns import TableColumn
 from seedset.engine.tenants.sharing.renumbering import Renumbering
 from seedset.engine.tenants.sharing.transcript import Transcript
-from seedset.ledger.entries import split_ids, with_ids
 from seedset.ledger.header import parse_header, with_digests, without_digests
 from seedset.ledger.headings import section_of
 from seedset.ledger.in_sync import DigestedTable, InSyncRecord, page_digest
+from seedset.ledger.page_text import split_ids, with_ids
 from seedset.ledger.pages import PageId
 from seedset.merge.plan import Plan
 

@@ -88,7 +88,7 @@ def _shareable(transcript: Transcript, report: Report, sections: Sequence[str]) 
 
 def _has_only_plain_entries(inputs: MergeInputs) -> bool:
     """Tell whether the entries are all this ledger name's, in today's terms, and with no value behind a salt."""
-    if inputs.page_digests is None or inputs.order.goes_back or len(inputs.pages) > len(inputs.tables):
+    if inputs.shares_tables or inputs.order.goes_back or len(inputs.pages) > len(inputs.tables):
         return False
     if any(pages.dirty or pages.remembered or pages.has_hashes for pages in inputs.pages.values()):
         return False

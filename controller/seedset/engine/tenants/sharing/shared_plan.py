@@ -13,9 +13,9 @@ from seedset.engine.tenants.sharing.id_columns import IdColumns, TableColumn
 from seedset.engine.tenants.sharing.ledger_writes import LedgerWrites, recorded_id_columns
 from seedset.engine.tenants.sharing.renumbering import Renumbering, UnlikeError
 from seedset.engine.tenants.sharing.transcript import Transcript, Writes
-from seedset.ledger.entries import split_ids
 from seedset.ledger.header import OWNERS, without_digests
 from seedset.ledger.in_sync import catalog_digest
+from seedset.ledger.page_text import split_ids
 from seedset.ledger.pages import PageId
 
 

@@ -1,0 +1,15 @@
+"""Keeps most rows of a large table out of the merge, where each would cost a kilobyte and several passes.
+
+Two kinds of row need no merge. One whose seed, entry and table row all agree is *settled*. And in a table that is empty
+and has no entries, every row is an insert, so a few stand in for the rest. All other rows take the ordinary way. If one
+of them turns out to depend on a row that was left out, the attempt loads every row instead.
+
+| Module | Job |
+|---|---|
+| `eligibility` | Which tables can be filtered |
+| `row_filter` | Which of their rows are loaded |
+| `large_seed` | A table's sources, a chunk at a time |
+| `settled_rows` | Matches the seed's rows with the entries, by digests |
+| `new_rows` | The rows of a first load |
+| `filtered_table` | What later stages are told of the rows that were left out |
+"""

@@ -1,0 +1,115 @@
+"""Decides, for each large table of a run, which of its rows are loaded."""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import compress, count
+
+from seedset.api.run import Request
+from seedset.driver_api.contract import Driver, Wanted
+from seedset.driver_api.schema import Table
+from seedset.driver_api.writes import Match
+from seedset.engine.load.large.eligibility import can_be_filtered
+from seedset.engine.load.large.filtered_table import FilteredTable
+from seedset.engine.load.large.large_seed import LargeSeed
+from seedset.engine.load.large.new_rows import NewRows
+from seedset.engine.load.large.settled_rows import match_entries
+from seedset.ledger.header import OwnerRecord
+from seedset.ledger.headings import section_of
+from seedset.ledger.in_sync import TableDigests, catalog_digest, pages_digest
+from seedset.merge.model import BoundTable
+from seedset.rows import SourceRows
+from seedset.util.digests import short_id
+from seedset.util.release import RELEASE
+
+MOST_UNKNOWN_TEXTS = 0.2
+"""If more of the rows have a text that no page knows, the source may only be reformatted. Values decide then."""
+
+Narrowed = tuple[Sequence[SourceRows], FilteredTable | None]
+"""A table's sources with only the rows to load, and what was left out."""
+
+
+class RowFilter:
+    """The filter of one run."""
+
+    def __init__(self, driver: Driver, request: Request) -> None:
+        self._driver, self._request = driver, request
+        self._checked: dict[TableDigests, bool] = {}
+        """Whether a table had its recorded digest just before the first attempt."""
+
+    def check_ahead(self, owner: OwnerRecord, meanwhile: Callable[[], None]) -> None:
+        """Compare the large tables with their recorded digests. A server does that while `meanwhile` runs."""
+        driver, records = self._driver, {}
+        for spec in self._request.spec.tables:
+            name = driver.table_name(spec.name, spec.schema_name)
+            if record := owner.table_digests.get(section_of(name)):
+                records[Wanted(name, tuple(spec.key))] = record
+        described = driver.describe(list(records)) if records else {}
+        for wanted, record in records.items():
+            if wanted.name in described:
+                self._checked[record] = self._is_as_recorded(described[wanted.name], record, meanwhile)
+
+    def narrow(
+        self, table: BoundTable, bound: Mapping[BoundTable, Sequence[SourceRows]], owner: OwnerRecord
+    ) -> Narrowed:
+        """Return the rows of a table that must be loaded. The driver must be in an attempt."""
+        if not can_be_filtered(self._driver, table, bound):
+            return bound[table], None
+        seed, section = LargeSeed(self._driver, table, bound[table]), section_of(table.catalog.name)
+        record, settings = owner.table_digests.get(section), _settings(table)
+        whole = FilteredTable(settings, seed.digests, range(len(seed)), not record or record.settings != settings)
+        if owner.page_counts.get(section):
+            filtered = self._without_settled(seed, whole, owner.name, record)
+        elif self._has_nothing(table):
+            new = NewRows(seed)
+            filtered = replace(whole, loaded=new.faulty or new.sample, new=new)
+        else:
+            filtered = whole
+        return seed.only(filtered.loaded), filtered
+
+    def _without_settled(
+        self, seed: LargeSeed, whole: FilteredTable, owner: str, record: TableDigests | None
+    ) -> FilteredTable:
+        table, by_text = seed.table, not whole.has_old_digests
+        record = record if record and record.columns == table.columns else None
+        is_intact = record is not None and self._is_intact(table, record)
+        if table.references and not is_intact:  # The table has ids where the entries have names.
+            return whole
+        in_table = None if is_intact else set(map(hash, self._driver.read(table.catalog, table.columns)))
+        match = partial(match_entries, seed, self._driver, owner, in_table)
+        settled = match(by_text=by_text)
+        if by_text and len(settled.unmatched) > MOST_UNKNOWN_TEXTS * len(seed):
+            del settled  # Or both would be in memory.
+            settled = match(by_text=(by_text := False))
+        if not settled.are_in_todays_terms or (record and record.pages != pages_digest(settled.page_digests)):
+            return replace(whole, has_old_digests=True)
+        witnesses = seed.one_for_each_name(settled.unmatched)
+        if witnesses:
+            del settled
+            settled = match(by_text=by_text, left_out={seed.digests[position] for position in witnesses})
+        settled.recorded_digest = record.rows if record else None
+        loaded = list(compress(count(), map(settled.unmatched.__contains__, seed.digests)))
+        return replace(whole, loaded=loaded, has_old_digests=not by_text, settled=settled, witnesses=witnesses)
+
+    def _has_nothing(self, table: BoundTable) -> bool:
+        """Tell whether a table has no row, and no ledger name an entry for one."""
+        is_empty = self._driver.digest_rows(table.catalog, table.key, Match((), [()]), 0) == [0]
+        return is_empty and not list(self._driver.read_ledger([section_of(table.catalog.name)]))
+
+    def _is_intact(self, table: BoundTable, record: TableDigests) -> bool:
+        """Tell whether a table holds just what its entries say. The answer from ahead serves only once."""
+        checked = self._checked.pop(record, None)
+        return self._is_as_recorded(table.catalog, record, lambda: None) if checked is None else checked
+
+    def _is_as_recorded(self, table: Table, record: TableDigests, meanwhile: Callable[[], None]) -> bool:
+        if record.rows is None or not record.columns or not table.columns.keys() >= set(record.columns):
+            return False
+        return self._driver.digest_table(table, record.columns, max(record.count, 0), meanwhile) == record.rows
+
+
+def _settings(table: BoundTable) -> str:
+    """Return a digest of all that decides what a row's text means. Another release may read it differently."""
+    spec = table.spec.model_dump(mode="json", exclude={"rows", "rows_from"}, exclude_defaults=True)
+    parents = [reference.leaf(path)[0] for reference in table.references.values() for path in reference.paths]
+    return short_id([RELEASE, json.dumps(spec), table.columns, catalog_digest([table.catalog, *parents])])

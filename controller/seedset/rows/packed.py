@@ -1,0 +1,139 @@
+"""Long columns, kept as one text for each block of cells. A cell that is an object of its own takes five times as much.
+
+Cells are joined by NUL. One that is not a plain text starts with U+0001, and a letter for its kind. A block in which a
+value has one of those two characters stays unpacked.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, groupby
+from typing import Any, overload
+
+from seedset.rows.source_rows import Cell, Gap, Nested, Quoted
+
+BLOCK = 512
+"""Few enough rows for all their cells to stay in the processor's cache."""
+
+Block = str | tuple[Cell, ...]
+
+_MARK = "\x01"
+_MARKS: dict[Any, str] = {None: f"{_MARK}0", Gap.LEFT_OUT: f"{_MARK}-", Gap.BLANK: f"{_MARK}b"}
+_MARKED: dict[Any, Cell] = {mark: cell for cell, mark in _MARKS.items()}
+_PREFIXES: dict[type, str] = {Quoted: f"{_MARK}q", Nested: f"{_MARK}n"}
+_KINDS = {prefix: kind for kind, prefix in _PREFIXES.items()}
+
+
+class PackedCells(Sequence[Cell]):
+    """A column that can grow. Reading it block by block is quick, and jumping about in it is not."""
+
+    def __init__(self, cells: Iterable[Cell] = ()) -> None:
+        self._full: list[Block] = []
+        self._rest: list[Cell] = []
+        self._last_read: tuple[int, Sequence[Cell]] = (-1, ())
+        self.extend(cells)
+
+    def extend(self, cells: Iterable[Cell]) -> None:
+        """Add cells at the end."""
+        rest = self._rest
+        rest += cells
+        whole = len(rest) - len(rest) % BLOCK
+        self._full += (_packed(rest[start : start + BLOCK]) for start in range(0, whole, BLOCK))
+        del rest[:whole]
+
+    def extend_texts(self, texts: Sequence[str], marker: str, meaning: Gap | None) -> None:
+        """Add plain texts, of which those that equal `marker` stand for `meaning`. Quicker than `extend`."""
+        block = "\0".join(texts)
+        if self._rest or len(texts) != BLOCK or _MARK in block or block.count("\0") >= BLOCK:
+            self.extend(meaning if text == marker else text for text in texts)
+        elif marker in texts:
+            self._full.append("\0".join(map({marker: _MARKS[meaning]}.get, texts, texts)))
+        else:
+            self._full.append(block)
+
+    def blocks(self) -> list[Block]:
+        """Return the blocks. Each but the last has `BLOCK` cells."""
+        return [*self._full, _packed(self._rest)] if self._rest else self._full
+
+    def __len__(self) -> int:
+        return len(self._full) * BLOCK + len(self._rest)
+
+    def __iter__(self) -> Iterator[Cell]:
+        return chain(chain.from_iterable(map(unpacked, self._full)), self._rest)
+
+    @overload
+    def __getitem__(self, index: int) -> Cell: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Cell]: ...
+    def __getitem__(self, index: int | slice) -> Cell | list[Cell]:
+        places = range(len(self))[index]
+        if isinstance(places, int):
+            return self._block(places // BLOCK)[places % BLOCK]
+        if places.step != 1:
+            return list(self)[index]
+        cells: list[Cell] = []
+        for start in range(places.start - places.start % BLOCK, places.stop, BLOCK):
+            cells += self._block(start // BLOCK)[max(places.start - start, 0) : places.stop - start]
+        return cells
+
+    def _block(self, number: int) -> Sequence[Cell]:
+        if number == len(self._full):
+            return self._rest
+        last, cells = self._last_read
+        if last != number:
+            cells = unpacked(self._full[number])
+            self._last_read = number, cells
+        return cells
+
+
+def blocks_of(cells: Sequence[Cell]) -> list[Block]:
+    """Return the blocks of a column, packed or not."""
+    return (cells if isinstance(cells, PackedCells) else PackedCells(cells)).blocks()
+
+
+def cells_at(cells: Sequence[Cell], indexes: Sequence[int]) -> tuple[Cell, ...]:
+    """Return a few of a column's cells, whose indexes are in order."""
+    if not isinstance(cells, PackedCells):
+        return tuple(map(cells.__getitem__, indexes))
+    blocks, found = cells.blocks(), list[Cell]()
+    for number, wanted in groupby(indexes, lambda index: index // BLOCK):
+        block, places = blocks[number], [index % BLOCK for index in wanted]
+        if isinstance(block, str):
+            found += unpacked("\0".join(map(block.split("\0", places[-1] + 1).__getitem__, places)))
+        else:
+            found += map(block.__getitem__, places)
+    return tuple(found)
+
+
+def is_plain(block: Block) -> bool:
+    """Tell whether a block is plain texts, joined by NUL."""
+    return isinstance(block, str) and _MARK not in block
+
+
+def unpacked(block: Block) -> Sequence[Cell]:
+    """Return a block's cells."""
+    if not isinstance(block, str):
+        return block
+    texts = block.split("\0")
+    if _MARK not in block:
+        return texts
+    if not any(prefix in block for prefix in _KINDS):
+        return list(map(_MARKED.get, texts, texts))
+    return [kind(text[2:]) if (kind := _KINDS.get(text[:2])) else _MARKED.get(text, text) for text in texts]
+
+
+def encoded(block: Block) -> list[bytes]:
+    """Return bytes for each cell of a block. They hold no NUL, and are equal only for cells of one kind and text."""
+    if isinstance(block, str):
+        return block.encode(errors="surrogatepass").split(b"\0")
+    return [f"{_MARK}r{type(cell).__name__}{cell!a}".encode() for cell in block]
+
+
+def _packed(cells: Sequence[Any]) -> Block:
+    types = list(map(type, cells))
+    texts, marked = cells, len(cells) - types.count(str)
+    if marked and _PREFIXES.keys().isdisjoint(types):
+        texts = list(map(_MARKS.get, cells, cells))
+    elif marked:
+        texts = [_MARKS.get(cell) or _PREFIXES.get(type(cell), "") + cell for cell in cells]
+    text = "\0".join(texts)
+    has_own_marks = text.count(_MARK) > marked if marked else _MARK in text
+    return tuple(cells) if has_own_marks or text.count("\0") >= len(cells) else text
