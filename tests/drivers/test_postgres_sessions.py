@@ -14,6 +14,7 @@ from psycopg.types.string import ByteaLoader
 from seedset.conformance.checks.common import commit_of
 from seedset.driver_api import Connection, SeedSetError, TableName, Wanted
 from seedset.drivers.postgres.driver import Postgres
+from seedset.drivers.postgres.session import Session
 from seedset.engine.attempts import in_attempt
 from seedset.engine.run import run
 from tests.engine.database import roles
@@ -217,3 +218,25 @@ def test_a_prepared_statement_does_not_go_on_scanning_a_table_that_has_grown(db,
             session.rows("SELECT FROM t WHERE n = $1", str(number))
             scans.append(session.rows(counted)[0][0] - before)
     assert (scans[21], scans[-1]) == (1, 0)
+
+
+def test_work_is_done_while_the_server_is_busy_and_its_error_comes_after_the_answer(db):
+    calls = []
+
+    def work():
+        calls.append(None)
+        return 1 / (3 - len(calls))
+
+    with closing(Session(Connection.parse(db.url))) as session:
+        with pytest.raises(ZeroDivisionError), session.while_waiting(work):
+            calls += session.rows("SELECT 7 FROM pg_sleep(0.2)")
+        assert calls == [None, None, None, (7,)]
+        assert session.rows("SELECT 8") == [(8,)]
+
+
+def test_a_statement_behind_a_half_read_stream_fails_rather_than_hangs(db):
+    with closing(Session(Connection.parse(db.url))) as session:
+        next(session.stream("SELECT generate_series(1, 2000)"))
+        with pytest.raises(AssertionError, match="half read"):
+            session.rows("SELECT 1")
+        session.roll_back()

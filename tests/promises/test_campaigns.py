@@ -1,11 +1,13 @@
-"""Linked tables and values, run small. The campaigns of the conformance kit run in tests/conformance."""
+"""Linked tables, the row filter and values, run small. The campaigns of the conformance kit run in tests/conformance."""
 
 import ast
 from pathlib import Path
 
 import pytest
 
+from seedset.conformance.campaigns import racing_admin, random_histories
 from tests.promises import linked_record
+from tests.promises.filtered import filtered
 from tests.promises.linked import VERSIONS, linked_tables
 from tests.promises.values import stored_values
 
@@ -32,6 +34,12 @@ def test_linked_tables_elsewhere(engine, seed):
 def test_the_linked_record_imports_nothing_of_the_product():
     tree = ast.parse(Path(linked_record.__file__).read_text())
     assert not [node for node in ast.walk(tree) if isinstance(node, ast.ImportFrom) and "seedset" in node.module]
+
+
+@pytest.mark.parametrize(("campaign", "size"), [(random_histories, 8), (racing_admin, 24)])
+@pytest.mark.parametrize("name", ["sqlite", "postgres"])
+def test_through_the_row_filter(request, name, campaign, size, seed):
+    assert filtered(campaign)(request.getfixturevalue(name), size, seed)["settled"] >= size
 
 
 def test_values_on_sqlite(sqlite, seed):

@@ -6,6 +6,7 @@ value has one of those two characters stays unpacked.
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, groupby
+from operator import eq
 from typing import Any, overload
 
 from seedset.rows.source_rows import Cell, Gap, Nested, Quoted
@@ -52,6 +53,12 @@ class PackedCells(Sequence[Cell]):
     def blocks(self) -> list[Block]:
         """Return the blocks. Each but the last has `BLOCK` cells."""
         return [*self._full, _packed(self._rest)] if self._rest else self._full
+
+    def __eq__(self, other: object) -> bool:
+        """It stands in for a tuple, so it equals one."""
+        return isinstance(other, tuple | PackedCells) and len(self) == len(other) and all(map(eq, self, other))
+
+    __hash__ = None  # type: ignore[assignment]
 
     def __len__(self) -> int:
         return len(self._full) * BLOCK + len(self._rest)

@@ -1,10 +1,9 @@
 import pytest
 
-from seedset.engine.load import binding
-from seedset.engine.load.large import eligibility
+from tests.promises.filtered import every_table_large
 
 
 @pytest.fixture(autouse=True)
-def _every_table_is_large(monkeypatch):
-    monkeypatch.setattr(eligibility, "MOST_UNFILTERED_ROWS", 20)
-    monkeypatch.setattr(binding, "MOST_ROWS_WITH_IDS", 20)
+def left_out():
+    with every_table_large(beyond=20) as counts:
+        yield counts

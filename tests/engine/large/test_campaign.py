@@ -18,7 +18,6 @@ from seedset.api.spec import Take
 from seedset.conformance.fixtures.postgres import PostgresFixture
 from seedset.conformance.fixtures.sqlite import SQLiteFixture
 from seedset.driver_api import Connection
-from seedset.engine import run as running
 from seedset.engine.load.large.filtered_table import FilteredTable
 from seedset.engine.load.large.row_filter import RowFilter
 from seedset.engine.run import run
@@ -150,14 +149,7 @@ def assert_same(filtered, whole):
 
 
 def play(databases, chance, releases, *, refers):
-    """Return how often the filter left rows out: as settled, and as new."""
-    seed, left_out = Seed(chance, refers=refers), Counter()
-
-    def load_inputs(*arguments, load=running.load_inputs):
-        inputs = load(*arguments)
-        left_out.update(settled=len(inputs.settled_rows), new=len(inputs.new_rows))
-        return inputs
-
+    seed = Seed(chance, refers=refers)
     for db in databases:
         db.sql(TABLES)
     for release in range(releases):
@@ -171,17 +163,13 @@ def play(databases, chance, releases, *, refers):
         tables = seed.tables(faulty=release and chance.random() < 0.1)
         decisions = Decisions(for_all=take, resets=frozenset(resets))
         filtered, whole = (db.request(*tables, take=decisions) for db in databases)
-        with patch.object(running, "load_inputs", load_inputs):
-            plan = run(filtered, write=False)
-            assert_same(
-                enumerate(parts(plan)), enumerate(parts(run(replace(filtered, use_digests=False), write=False)))
-            )
-            decisions = replace(decisions, approved_plans=frozenset([plan.plan_id]))
-            report = run(replace(filtered, decisions=decisions), write=True)
+        plan = run(filtered, write=False)
+        assert_same(enumerate(parts(plan)), enumerate(parts(run(replace(filtered, use_digests=False), write=False))))
+        decisions = replace(decisions, approved_plans=frozenset([plan.plan_id]))
+        report = run(replace(filtered, decisions=decisions), write=True)
         # Rows that have left the seed are reported in the order of their pages, which the two do not share.
         assert_same(parts(report), parts(run(replace(whole, decisions=decisions, use_digests=False), write=True)))
         assert_same(*map(state, databases))
-    return left_out
 
 
 @pytest.fixture
@@ -200,8 +188,8 @@ def pair_on(request, tmp_path):
 
 @pytest.mark.parametrize("refers", [False, True])
 @pytest.mark.parametrize("engine", ["sqlite", "postgres"])
-def test_the_filter_changes_no_report_no_row_and_no_entry(pair_on, chance, engine, refers):
-    left_out = play(pair_on(engine), chance, RELEASES, refers=refers)
+def test_the_filter_changes_no_report_no_row_and_no_entry(pair_on, chance, engine, refers, left_out):
+    play(pair_on(engine), chance, RELEASES, refers=refers)
     assert left_out["settled"]
     assert left_out["new"]
 

@@ -164,6 +164,18 @@ def test_a_reference_is_checked_through_one_row_for_each_name(created):
     assert (report.summary, rows) == (f"{COUNT // 2} local edits kept", [COUNT])
 
 
+def test_a_reference_may_lead_outside_the_seedset(created):
+    def request(**changed):
+        outside = {"group_id": {"ref": {"table": "groups", "by": ["code"]}}}
+        return created.request(grouped(numbered(COUNT, **changed)) | {"columns": outside})
+
+    created.sql("INSERT INTO groups (code) VALUES ('g0'), ('g1')")
+    for changed in ({}, {"c005": "New"}, {"c005": "Newer"}):
+        assert loading(request(**changed), write=True)[1] == [3]
+    created.sql("UPDATE groups SET code = 'old' WHERE code = 'g0'; INSERT INTO groups (code) VALUES ('g0')")
+    assert loading(request(c005="Newer"))[1] == [COUNT]
+
+
 def test_a_share_of_removals_counts_the_rows_that_are_not_loaded(loaded):
     for count, outcome in ((COUNT - 20, "Pending"), (COUNT - 70, "AwaitingApproval")):
         assert loading(loaded.request(items(numbered(count), onRemove="Delete")))[0].outcome == outcome

@@ -1,13 +1,14 @@
 import csv
 import io
+import sys
 
 import pytest
 from hypothesis import strategies as st
 
-from seedset.api.errors import Reason
-from seedset.rows import Gap
+from seedset.api.errors import Reason, SeedSetError
+from seedset.rows import Gap, read_tables
 from seedset.rows.formats.csv_rows import csv_layout
-from tests.rows.support import in_map, random_test, read, refusal, rows, table
+from tests.rows.support import Stored, in_map, random_test, read, refusal, rows, table, typed
 
 CLEAN = "code,label\nNA,Namibia\n007,Zoë\n"
 SAVED = {
@@ -71,9 +72,10 @@ def test_blanks_and_lines_hold_in_a_long_file():
     assert list(parsed.lines) == [2, *range(5, 40_005)]
 
 
-def test_repeated_values_share_one_object():
-    cells = read("a.csv", "code,x\n" + "".join(f"{n},same\n" for n in range(2000))).columns["x"]
-    assert len(set(map(id, cells))) == 1
+def test_a_long_file_takes_less_than_a_pointer_for_each_short_cell():
+    text = "code,x\n" + "".join(f"{n},same\n" for n in range(20_000))
+    [[parsed]] = read_tables([table(in_map("a.csv"))], Stored({"a.csv": text}))
+    assert sum(map(sys.getsizeof, parsed.columns["x"].blocks())) < 8 * 20_000
 
 
 def test_long_cell():
@@ -158,3 +160,14 @@ def test_a_key_whose_name_is_a_space_names_no_column():
 def test_the_layout_is_found_under_a_title_of_any_length():
     spec = table(in_map("a.csv"))
     assert csv_layout("x" * 140_000 + "\ncode;name\n", spec.rows_from[0], spec).names == ["code", "name"]
+
+
+@random_test(300, lines=st.lists(st.text("ab ,\t\x0b\x0c\x1c\x85\u2028", max_size=6), max_size=6))
+def test_a_file_with_no_quotes_is_split_as_one_with_them(lines):
+    def outcome(header):
+        try:
+            return typed(read("a.csv", "\n".join([header, "x,y", *lines])))
+        except SeedSetError as error:
+            return error.message
+
+    assert outcome("code,label") == outcome('"code",label')

@@ -131,7 +131,7 @@ def stored_rows(
 
 def _stored(plan: Plan, table: BoundTable, column: str, rows: Sequence[Row]) -> list[Any]:
     """Return what a column stores when these rows are as the seed has them. A reference is its target's id."""
-    if column not in table.positions:
+    if column not in table.positions or not all(row.seed for row in rows):
         return [plan.planned.value(row, column) for row in rows]
     position, reference = table.positions[column], table.references.get(column)
     values: list[Any] = [row.seed and row.seed[position] for row in rows]
@@ -200,5 +200,6 @@ def _unmanaged_ids(tables: Tables) -> dict[BoundTable, Names]:
     """Return each table's columns outside the seed that a run depends on: what references store, and a followed id."""
     ids = {table: {table.id_column if table.follows_renames else None} for table in tables}
     for reference in (reference for table in tables for reference in table.references.values()):
-        ids[reference.parent].add(reference.stored_column)
+        if reference.parent in ids:
+            ids[reference.parent].add(reference.stored_column)
     return {table: tuple(sorted(filter(None, own.difference(table.columns)))) for table, own in ids.items()}

@@ -1,0 +1,50 @@
+"""A packed column gives back the cells that it was given, each of its own kind."""
+
+import random
+
+import pytest
+
+from seedset.rows.packed import BLOCK, PackedCells, blocks_of, cells_at, encoded
+from seedset.rows.source_rows import Gap, Nested, Quoted
+from tests.rows.support import SEED
+
+PLAIN = ["", "a", "0", "b", "-", "Köln", "\ud800"]
+MARKED = [None, Gap.BLANK, Gap.LEFT_OUT, Quoted("a"), Quoted(""), Nested("[]"), "[]"]
+LIKE_MARKS = ["\x010", "\x01b", "\x01qa", "a\0b", "\0", Quoted("\x01"), Nested("\0")]
+CHOICES = [PLAIN, PLAIN + MARKED[:3], PLAIN + MARKED, *([*PLAIN, *MARKED, cell] for cell in LIKE_MARKS)]
+
+
+def typed(cells):
+    return [(type(cell), cell) for cell in cells]
+
+
+@pytest.mark.parametrize("count", [1, BLOCK, 2 * BLOCK + 7])
+@pytest.mark.parametrize("choices", CHOICES)
+def test_every_way_of_reading_gives_the_cells(choices, count):
+    chance = random.Random(SEED)
+    cells = chance.choices(choices, k=count)
+    packed = PackedCells(cells[:5])
+    packed.extend(cells[5:])
+    assert typed(packed) == typed(cells)
+    assert (*cells, "a") != packed == tuple(cells) != PackedCells([*cells[:-1], "other"])
+    for part in (slice(3, None), slice(BLOCK - 1, BLOCK + 1), slice(-9, -2), slice(None, None, -3)):
+        assert typed(packed[part]) == typed(cells[part])
+    indexes = sorted(chance.sample(range(count), min(count, 20)))
+    assert typed(cells_at(packed, indexes)) == typed(packed[n] for n in indexes) == typed(cells[n] for n in indexes)
+
+
+@pytest.mark.parametrize("odd", ["a", "\x01b", "a\0b"])
+@pytest.mark.parametrize(("marker", "meaning"), [("", Gap.BLANK), ("NULL", None)])
+def test_a_marker_among_texts_stands_for_its_meaning(odd, marker, meaning):
+    texts, packed = ["", "NULL", "x", odd] * (BLOCK // 4), PackedCells()
+    for part in (texts, texts[:3], texts):
+        packed.extend_texts(part, marker, meaning)
+    assert list(packed) == [meaning if text == marker else text for text in (*texts, *texts[:3], *texts)]
+
+
+def test_no_two_cells_are_encoded_alike():
+    cells = PLAIN + MARKED + LIKE_MARKS
+    alone = [encoded(blocks_of([cell])[0])[0] for cell in cells]
+    together = encoded(blocks_of(cells)[0])
+    assert not any(b"\0" in text for text in alone + together)
+    assert len(set(zip(alone + together, typed(cells) * 2, strict=True))) == len({*alone, *together})
