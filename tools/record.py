@@ -34,6 +34,7 @@ from tests.promises import engines
 from tests.promises.changes.campaign import changing_histories
 from tests.promises.cuts import cut_connections, silent_connections
 from tests.promises.failover import failovers
+from tests.promises.filtered import filtered
 from tests.promises.interrupted import ROUND
 from tests.promises.linked import linked_tables
 from tests.promises.storage import failing_storage
@@ -129,6 +130,20 @@ CAMPAIGNS = {
         _sizes(2000, 1000, 1000),
         6,
         "{races} races, {planned_again} planned again, {reads_during_an_apply} reads that did not wait",
+    ),
+    "filtered-histories": Campaign(
+        "Filtered histories",
+        filtered(random_histories),
+        {"sqlite": 1200, "postgres": 600},
+        4,
+        "{histories} histories, {applies} applies, {settled} loads without the settled rows, {new} of a sample",
+    ),
+    "filtered-races": Campaign(
+        "Filtered races",
+        filtered(racing_admin),
+        {"sqlite": 1000, "postgres": 1000},
+        6,
+        "{races} races, {planned_again} planned again, {settled} loads without the settled rows",
     ),
     "cuts": Campaign(
         "A cut connection",

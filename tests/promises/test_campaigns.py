@@ -1,4 +1,4 @@
-"""Linked tables, the row filter and values, run small. The campaigns of the conformance kit run in tests/conformance."""
+"""Linked tables, the row filter and values, run small. The kit's own campaigns run in tests/conformance."""
 
 import ast
 from pathlib import Path

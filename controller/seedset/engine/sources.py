@@ -24,6 +24,7 @@ MOST_ROWS_KEPT = 50_000
 PARSED_LATER_FROM = 250_000
 """A seed of so many characters is parsed only once the digest filter has let it through. A smaller one is parsed
 before connecting, so that a typing mistake never waits for the database."""
+_PIECE = 2**16
 
 NOT_OF_THE_SEED = {
     *("target", "interval", "retry_interval", "timeout", "suspend", "depends_on", "report", "ledger", "job"),
@@ -111,9 +112,17 @@ class Sources:
         digest = hashlib.sha256(_settings(spec).encode())
         for text in fetch_texts(spec.tables, self._request.resources):
             if isinstance(text, str):
-                digest.update(hashlib.sha256(text.encode(errors="surrogatepass")).digest())
+                digest.update(_text_digest(text))
             yield text
         self.key = stretch(digest.digest(), b"seedset seed").encode() if _has_secrets(spec) else digest.digest()
+
+
+def _text_digest(text: str) -> bytes:
+    """Return the SHA-256 of a text, without a second copy of it in memory."""
+    digest = hashlib.sha256()
+    for start in range(0, len(text), _PIECE):
+        digest.update(text[start : start + _PIECE].encode(errors="surrogatepass"))
+    return digest.digest()
 
 
 def _settings(spec: SeedSetSpec) -> str:

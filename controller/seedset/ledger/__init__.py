@@ -7,7 +7,8 @@
 | `rows:TABLE` | Up to 50 entries of one ledger name, after a heading that says how they were keyed and typed |
 | `run:N`, `changes:N` | A run, and a part of what it wrote |
 
-Sensitive values are kept as digests: see `hashing`.
+Sensitive values are kept as digests: see `hashing`. A large table's pages also have `sources`, the digest of each
+row's text, which count only while the owner's `tableDigests` vouch for those pages.
 
 Rows share a page because a ledger row for each would cost as much to write and read as the data itself.
 

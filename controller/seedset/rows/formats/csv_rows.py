@@ -10,7 +10,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from decimal import Decimal
-from itertools import chain, count, islice
+from itertools import islice
+from operator import contains
 
 from seedset.api.errors import Reason
 from seedset.api.sources import Source
@@ -18,19 +19,16 @@ from seedset.api.tables import TableSpec
 from seedset.rows import limits
 from seedset.rows.faults import SourceError
 from seedset.rows.formats.builder import SourceRowsBuilder
-from seedset.rows.packed import BLOCK, PackedCells
+from seedset.rows.formats.csv_batches import Batch, Columns, ParsedBatch, batches_from
+from seedset.rows.packed import PackedCells
 from seedset.rows.source_rows import DELETE, RENAMED_FROM, Cell, Gap
 from seedset.rows.values.numbers import read_decimal
-from seedset.util.batches import batches
 
 _DELIMITERS = ",;\t|"
 _COMMENT_PREFIXES = ("#", "//", "--")
 _HEAD_LINES = 200
 _HEAD_SIZE = 2**19
-_CHUNK = 2**18
 _is_total = re.compile(r" *(?:grand )?(?:totals?|sum|summe|gesamt|totaal|totale):? *", re.IGNORECASE).fullmatch
-
-Batch = tuple[list[list[str]], Sequence[int]]
 
 
 @dataclass(frozen=True)
@@ -160,14 +158,6 @@ def _names(header: _Header, table: TableSpec, source: Source) -> list[str]:
     return names
 
 
-def _chunks(text: str, offset: int) -> Iterator[str]:
-    """The text in pieces of whole lines, since a StringIO takes four bytes a character."""
-    while offset < len(text):
-        end = text.find("\n", offset + _CHUNK) + 1 or len(text)
-        yield text[offset:end]
-        offset = end
-
-
 def _is_spaced(text: str, header: _Header) -> bool:
     """Whether a space follows every delimiter of the file, and so belongs to it and not to the values."""
     delimiter = re.escape(header.delimiter)
@@ -179,53 +169,14 @@ def _is_spaced(text: str, header: _Header) -> bool:
 
 
 def _batches(text: str, header: _Header) -> Iterator[Batch]:
-    """Rows, with the line on which each starts."""
-    chunks, is_spaced = _chunks(text, header.body_offset), _is_spaced(text, header)
-    if not (is_spaced or '"' in text or "\r" in text):
-        yield from _unquoted_batches(chunks, header)
-        return
-    lines = chain.from_iterable(io.StringIO(chunk, newline="\n") for chunk in chunks)
-    reader = csv.reader(lines, delimiter=header.delimiter, strict=True, skipinitialspace=is_spaced)
-    while True:
-        line = header.body_line + reader.line_num
-        rows: list[list[str]] = []
-        try:
-            rows.extend(islice(reader, BLOCK))
-        except csv.Error as error:
-            raise SourceError(_starts(rows, line)[-1], _explain(error)) from None
-        if not rows:
-            return
-        one_line_each = header.body_line + reader.line_num == line + len(rows)
-        yield rows, range(line, line + len(rows)) if one_line_each else _starts(rows, line)[:-1]
-
-
-def _unquoted_batches(chunks: Iterator[str], header: _Header) -> Iterator[Batch]:
-    """Where nothing is quoted, a line is a row, and splitting it takes half the time of `csv`."""
-    lines = chain.from_iterable(chunk.removesuffix("\n").split("\n") for chunk in chunks)
-    for start, part in zip(count(header.body_line, BLOCK), batches(lines, BLOCK)):
-        yield [line.split(header.delimiter) if line else [] for line in part], range(start, start + len(part))
-
-
-def _starts(rows: list[list[str]], line: int) -> list[int]:
-    """The first line of each row, and of the one after them."""
-    starts = [line]
-    for row in rows:
-        starts.append(starts[-1] + 1 + "".join(row).count("\n"))
-    return starts
-
-
-def _explain(error: csv.Error) -> str:
-    if "end of data" in str(error):
-        return "a quote opens in this row and never closes"
-    if "expected after" in str(error):
-        return 'text follows a closing quote; inside a quoted cell, write a quote as ""'
-    return "a carriage return stands in a cell that is not quoted"
+    is_spaced = _is_spaced(text, header)
+    return batches_from(text, header.body_offset, header.body_line, header.delimiter, is_spaced=is_spaced)
 
 
 def _count_rows(text: str, header: _Header, room: int) -> None:
     """Refuse too many rows before any is kept."""
-    for rows, _ in _batches(text, header):
-        room -= sum(map(bool, map(str.strip, map("".join, rows))))
+    for batch in _batches(text, header):
+        room -= sum(map(bool, map(str.strip, map("".join, batch.rows))))
         if room < 0:
             raise limits.RowLimitError
 
@@ -241,16 +192,19 @@ def _read_body(
     marker, meaning = ("", Gap.BLANK) if source.null_marker is None else (source.null_marker, None)
     builder.columns = {name: PackedCells() for name in names if name}
     filled = given = 0
-    for rows, lines in _batches(text, header):
+    for batch in _batches(text, header):
         if source.allow_short_rows:
+            rows = batch.rows
             filled, given = filled + len(names) * sum(map(bool, rows)), given + sum(map(len, rows))
-            limits.check_density(filled, given, lines[0])
-            rows = [row and row + [""] * (len(names) - len(row)) for row in rows]
-        if not _all_regular(rows, header, names):
-            rows, lines = _sift(rows, lines, header, names, fault)
-        if rows:
-            columns = zip(names, zip(*rows, strict=True), strict=True)
-            builder.add_texts({name: cells for name, cells in columns if name}, lines, marker, meaning)
+            limits.check_density(filled, given, batch.lines[0])
+            batch = ParsedBatch([row and row + [""] * (len(names) - len(row)) for row in rows], batch.lines)
+        columns = batch.columns(len(names))
+        if not (columns and _all_regular(columns, header, names)):
+            batch = _sift(batch, header, names, fault)
+            columns = batch.columns(len(names))
+        if columns:
+            named = {name: cells for name, cells in zip(names, columns, strict=True) if name}
+            builder.add_texts(named, batch.lines, marker, meaning)
 
 
 def _ends_in_totals(columns: Mapping[str, Sequence[Cell]], mark: str | None) -> bool:
@@ -265,22 +219,18 @@ def _ends_in_totals(columns: Mapping[str, Sequence[Cell]], mark: str | None) -> 
     return False
 
 
-def _all_regular(rows: list[list[str]], header: _Header, names: list[str]) -> bool:
+def _all_regular(columns: Columns, header: _Header, names: list[str]) -> bool:
     """A quick proof that `_sift` would keep every row."""
-    if set(map(len, rows)) != {len(names)} or header.cells in rows:
-        return False
-    if any(row[index] for index in header.unnamed for row in rows):
+    if all(map(contains, columns, header.cells)) or any(any(columns[index]) for index in header.unnamed):
         return False
     first = next((index for index, name in enumerate(names) if name), 0)
-    return all([row[first].strip() for row in rows])  # noqa: C419 (twice as quick as a generator)
+    return all(map(str.strip, columns[first]))
 
 
-def _sift(
-    rows: list[list[str]], lines: Sequence[int], header: _Header, names: list[str], fault: Callable[[int, str], None]
-) -> Batch:
+def _sift(batch: Batch, header: _Header, names: list[str], fault: Callable[[int, str], None]) -> ParsedBatch:
     unnamed = header.unnamed
     kept, kept_lines = [], []
-    for row, line in zip(rows, lines, strict=True):
+    for row, line in zip(batch.rows, batch.lines, strict=True):
         if not "".join(row).strip():
             continue
         if len(row) != len(names):
@@ -294,7 +244,7 @@ def _sift(
         else:
             kept.append(row)
             kept_lines.append(line)
-    return kept, kept_lines
+    return ParsedBatch(kept, kept_lines)
 
 
 def _advice_on_width(row: list[str], header: _Header) -> str:

@@ -1,0 +1,100 @@
+"""Cuts the body of a CSV text into batches of rows, which can also be had as columns."""
+
+import csv
+import io
+from collections.abc import Iterator, Sequence
+from itertools import chain, count, islice
+from typing import NamedTuple
+
+from seedset.rows.faults import SourceError
+from seedset.rows.packed import BLOCK
+from seedset.util.batches import batches
+
+_CHUNK = 2**18
+
+Columns = Sequence[Sequence[str]]
+
+
+class ParsedBatch(NamedTuple):
+    """Rows that `csv` has read."""
+
+    rows: list[list[str]]
+    lines: Sequence[int]
+    """The line on which each starts."""
+
+    def columns(self, width: int) -> Columns | None:
+        """Return None unless every row has so many cells."""
+        return list(zip(*self.rows, strict=True)) if set(map(len, self.rows)) == {width} else None
+
+
+class UnquotedBatch(NamedTuple):
+    """Lines with no quote, each of which is a row. Splitting them all at once takes a third of the time of `csv`."""
+
+    texts: Sequence[str]
+    lines: Sequence[int]
+    delimiter: str
+
+    @property
+    def rows(self) -> list[list[str]]:
+        """The cells of each line."""
+        return [text.split(self.delimiter) if text else [] for text in self.texts]
+
+    def columns(self, width: int) -> Columns | None:
+        """Return None unless every row has so many cells."""
+        delimiter, rows = self.delimiter, len(self.texts)
+        cells = f"{delimiter}\n{delimiter}".join(self.texts).split(delimiter)  # A line's end is a cell of its own.
+        is_even = len(cells) == rows * (width + 1) - 1 and cells[width :: width + 1].count("\n") == rows - 1
+        return [cells[index :: width + 1] for index in range(width)] if is_even else None
+
+
+Batch = ParsedBatch | UnquotedBatch
+
+
+def batches_from(text: str, offset: int, line: int, delimiter: str, *, is_spaced: bool) -> Iterator[Batch]:
+    """Yield the rows from an offset on, which is the start of this line."""
+    chunks = _chunks(text, offset)
+    if is_spaced or '"' in text or "\r" in text:
+        return _parsed(chunks, line, delimiter, is_spaced)
+    texts = chain.from_iterable(chunk.removesuffix("\n").split("\n") for chunk in chunks)
+    parts = zip(count(line, BLOCK), batches(texts, BLOCK))
+    return (UnquotedBatch(part, range(start, start + len(part)), delimiter) for start, part in parts)
+
+
+def _chunks(text: str, offset: int) -> Iterator[str]:
+    """The text in pieces of whole lines, since a StringIO takes four bytes a character."""
+    while offset < len(text):
+        end = text.find("\n", offset + _CHUNK) + 1 or len(text)
+        yield text[offset:end]
+        offset = end
+
+
+def _parsed(chunks: Iterator[str], first_line: int, delimiter: str, is_spaced: bool) -> Iterator[ParsedBatch]:
+    lines = chain.from_iterable(io.StringIO(chunk, newline="\n") for chunk in chunks)
+    reader = csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=is_spaced)
+    while True:
+        line = first_line + reader.line_num
+        rows: list[list[str]] = []
+        try:
+            rows.extend(islice(reader, BLOCK))
+        except csv.Error as error:
+            raise SourceError(_starts(rows, line)[-1], _explain(error)) from None
+        if not rows:
+            return
+        one_line_each = first_line + reader.line_num == line + len(rows)
+        yield ParsedBatch(rows, range(line, line + len(rows)) if one_line_each else _starts(rows, line)[:-1])
+
+
+def _starts(rows: list[list[str]], line: int) -> list[int]:
+    """The first line of each row, and of the one after them."""
+    starts = [line]
+    for row in rows:
+        starts.append(starts[-1] + 1 + "".join(row).count("\n"))
+    return starts
+
+
+def _explain(error: csv.Error) -> str:
+    if "end of data" in str(error):
+        return "a quote opens in this row and never closes"
+    if "expected after" in str(error):
+        return 'text follows a closing quote; inside a quoted cell, write a quote as ""'
+    return "a carriage return stands in a cell that is not quoted"
