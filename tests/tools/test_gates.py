@@ -16,6 +16,8 @@ WORKFLOW = "on: push\njobs:\n  a:\n    needs: [planted]\n    runs-on: ubuntu-24.
 def project(tmp_path):
     copy = shutil.copytree(ROOT, tmp_path / "project", ignore=shutil.ignore_patterns(".*", "__pycache__", "dist"))
     shutil.copytree(ROOT / ".github", copy / ".github")
+    for pin in ("pyproject.toml", "requirements-dev.lock"):  # Or a nested make could install the copy in our venv.
+        os.utime(copy / pin, (0, 0))
     (copy / ".dev").mkdir()
     for shared in ("cache", "locks", "programs"):
         (DEV / shared).mkdir(exist_ok=True)

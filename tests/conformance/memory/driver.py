@@ -3,13 +3,12 @@
 from collections import Counter
 from contextlib import suppress
 
+from seedset.api.errors import Reason, SeedSetError
+from seedset.api.kinds import Kind
 from seedset.drivers.contract import HEAD, LEDGER, Capability, Driver, Page, PartialError, Progress, Server, StaleError
 from seedset.merge.catalog import MISSING, Column, Table, Unique
 from seedset.merge.steps import Insert, Match, Update
 from seedset.rows.untyped import decode_untyped, encode_untyped
-
-from seedset.api.errors import Reason, SeedSetError
-from seedset.api.kinds import Kind
 from tests.conformance.memory.store import ABSENT, Client
 
 PAGE_SIZE = 1000

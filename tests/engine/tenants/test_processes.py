@@ -37,9 +37,9 @@ def before_each(monkeypatch):
     """Have something done, in whichever process, before each tenant's merge. It is given the tenant's turn."""
 
     def install(action):
-        def load_inputs(driver, request, sources, load=running.load_inputs):
+        def load_inputs(driver, request, *others, load=running.load_inputs):
             action(IN_TURN.index(int(request.tenant.value)))
-            return load(driver, request, sources)
+            return load(driver, request, *others)
 
         monkeypatch.setattr(running, "load_inputs", load_inputs)
 

@@ -67,7 +67,7 @@ class Product:
 
     def state(self):
         dump = {name: sorted(map(repr, rows)) for name, rows in self.host.fixture.dump().items()}
-        return _TIME.sub("", json.dumps(dump, indent=0)).splitlines()
+        return _TIME.sub("", json.dumps(dump, indent=0, sort_keys=True)).splitlines()
 
 
 def random_act(chance):
