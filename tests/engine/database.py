@@ -15,7 +15,7 @@ from seedset.conformance.fixture import Dump
 from seedset.conformance.relational import RelationalFixture
 from seedset.driver_api import Connection
 from seedset.drivers import registry
-from seedset.engine import run as running
+from seedset.engine import stages
 from seedset.engine.run import run
 from seedset.operations.history import history
 
@@ -43,7 +43,7 @@ def conflicts(report: Report) -> set[str]:
 
 def merges(request, write=False):
     """How many merges a run makes. Its report must be the same with the filter off."""
-    with patch.object(running, "load_inputs", wraps=running.load_inputs) as load:
+    with patch.object(stages, "load_inputs", wraps=stages.load_inputs) as load:
         report = run(request, write=write)
     if not write:
         assert report == run(replace(request, use_digests=False), write=False)

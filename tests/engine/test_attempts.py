@@ -8,7 +8,7 @@ from unittest.mock import patch
 import pytest
 
 from seedset.driver_api import StaleError
-from seedset.engine import run as running
+from seedset.engine import stages
 from seedset.engine.sources import MOST_ROWS_KEPT
 from tests.engine.database import roles, table
 
@@ -77,7 +77,7 @@ def test_later_stages_leave_the_loaded_inputs_as_they_were(db):
     ref = {"role_id": {"ref": {"table": "roles"}}}
     db.apply(roles("code: a, name: A", "code: b", "code: c"), table("users", "code: u, role_id: b", columns=ref))
     db.sql("UPDATE roles SET name = 'Mine' WHERE code = 'a'")
-    load, loaded = running.load_inputs, []
+    load, loaded = stages.load_inputs, []
 
     def watched(*arguments):
         inputs = load(*arguments)
@@ -85,7 +85,7 @@ def test_later_stages_leave_the_loaded_inputs_as_they_were(db):
         return inputs
 
     changed = roles("code: a, name: New", "code: d, _renamedFrom: c", "code: e", onRemove="Delete")
-    with patch.object(running, "load_inputs", watched):
+    with patch.object(stages, "load_inputs", watched):
         report = db.run(changed, table("users", "code: u, role_id: e", columns=ref), take="Seed")
     [(inputs, before)] = loaded
     assert report.counts == {"insert": 1, "update": 2, "rename": 1, "delete": 1}

@@ -7,7 +7,7 @@ from typing import Any
 from unittest.mock import patch
 
 from seedset.conformance.assertions import require
-from seedset.engine import run
+from seedset.engine import stages
 from seedset.engine.load import binding
 from seedset.engine.load.inputs import MergeInputs, load_inputs
 from seedset.engine.load.large import eligibility
@@ -28,7 +28,7 @@ def every_table_large(beyond: int = 0) -> Iterator[Counter[str]]:
     with (
         patch.object(eligibility, "MOST_UNFILTERED_ROWS", beyond),
         patch.object(binding, "MOST_ROWS_WITH_IDS", beyond),
-        patch.object(run, "load_inputs", counting),
+        patch.object(stages, "load_inputs", counting),
     ):
         yield left_out
 

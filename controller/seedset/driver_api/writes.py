@@ -5,7 +5,7 @@ by which a driver names the row that was refused or the rows that were written.
 """
 
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple
@@ -30,6 +30,10 @@ class LazyRows(Sequence[Operands]):
     @abstractmethod
     def resolved(self, generated: Mapping[object, Value]) -> Sequence[Values]:
         """Return the rows with each `Generated` replaced by its value."""
+
+    def json_blocks(self) -> Iterable[bytes] | None:
+        """Return the rows as blocks of lines, each line a compact JSON list, if they are at hand in that form."""
+        return None
 
 
 @dataclass

@@ -1,7 +1,7 @@
 """Widens the plan that was made for the sample of a large table's first load to all its rows. See `load/large`."""
 
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, groupby
 from operator import attrgetter
@@ -92,6 +92,9 @@ class _InsertedRows(LazyRows):
     def resolved(self, generated: Mapping[object, Value]) -> Sequence[Values]:
         ids = {at: {name: generated.get(held, held) for name, held in own.items()} for at, own in self.ids.items()}
         return cast("Sequence[Values]", replace(self, ids=ids))
+
+    def json_blocks(self) -> Iterable[bytes] | None:
+        return None if self.ids or self.added else self.rows.blocks_between(self.positions.start, self.positions.stop)
 
     def __len__(self) -> int:
         return len(self.positions)

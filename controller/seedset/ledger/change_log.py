@@ -13,9 +13,6 @@ from seedset.api.many_changes import Inserts
 from seedset.api.report import MASK, TABLE_WRITES, Action, Change, Conflict
 from seedset.driver_api.contract import Driver, Page
 from seedset.ledger.pages import bodies, dump, load
-from seedset.merge.plan import Plan
-from seedset.merge.rows import WriteKind
-from seedset.merge.values import edits
 
 LINES_PER_PAGE = 2000
 _LOGGED = TABLE_WRITES | {Action.ADOPT, Action.RELEASE}
@@ -62,18 +59,6 @@ def _masked(page: Page, columns: Collection[tuple[str, str]]) -> Page | None:
 def pruning_pages(runs: Sequence[int]) -> Iterator[Page]:
     """Yield the writes that remove these runs from the log."""
     return (Page(f"{section}:{run}", None, None) for run in runs for section in ("changes", "run"))
-
-
-def deleted_values(plan: Plan) -> Iterator[Change]:
-    """Yield a line for each value that the plan deletes, whoever put it there."""
-    for row in (
-        row_change.row for row_change in plan.planned.updates_and_deletes if row_change.kind is WriteKind.DELETE
-    ):
-        table = row.table
-        values = dict(zip(table.columns, row.database or (), strict=True))
-        for name, value in (values | {name: held for name, (_, held) in edits(row).items()}).items():
-            if name not in table.key and value is not None:
-                yield Change(Action.DELETE, table.label, row.key, name, database=table.shown(name, value))
 
 
 def read_runs(driver: Driver, numbers: Sequence[int]) -> list[Run]:

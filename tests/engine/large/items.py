@@ -5,7 +5,7 @@ import io
 from dataclasses import replace
 from unittest.mock import patch
 
-from seedset.engine import run as running
+from seedset.engine import stages
 from seedset.engine.run import run
 
 TABLES = """
@@ -36,13 +36,13 @@ def loading(request, *, write=False):
     """The report, and how many rows of `items` each load took. A plan's report must be the same with the filter off."""
     loaded = []
 
-    def load_inputs(*arguments, load=running.load_inputs):
+    def load_inputs(*arguments, load=stages.load_inputs):
         inputs = load(*arguments)
         loaded.extend(len(rows) for table, rows in inputs.tables.items() if table.label == "items")
         return inputs
 
     unfiltered = run(replace(request, use_digests=False), write=False)
-    with patch.object(running, "load_inputs", load_inputs):
+    with patch.object(stages, "load_inputs", load_inputs):
         report = run(request, write=write)
     assert write or report == unfiltered
     assert report.error or (report.plan_id, report.changes) == (unfiltered.plan_id, unfiltered.changes)

@@ -19,7 +19,7 @@ from seedset.conformance.fixtures.postgres import PostgresFixture
 from seedset.conformance.fixtures.sqlite import SQLiteFixture
 from seedset.driver_api import Connection
 from seedset.engine.load.large.filtered_table import FilteredTable
-from seedset.engine.load.large.row_filter import RowFilter
+from seedset.engine.load.large.table_checks import TableChecks
 from seedset.engine.run import run
 from seedset.operations.history import history
 from tests.engine.database import Database, table
@@ -197,7 +197,7 @@ def test_the_filter_changes_no_report_no_row_and_no_entry(pair_on, chance, engin
 @pytest.mark.parametrize(
     "fault",
     [
-        patch.object(RowFilter, "_is_intact", lambda *_: True),
+        patch.object(TableChecks, "is_intact", lambda *_: True),
         patch.object(FilteredTable, "check", lambda *_: None),
     ],
 )

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from seedset.api.errors import Reason, SeedSetError
-from seedset.engine import run as running
+from seedset.engine import stages
 from seedset.engine.run import run
 from seedset.engine.tenants import processes, workers
 from seedset.engine.tenants.listing import ListedTenant
@@ -37,11 +37,11 @@ def before_each(monkeypatch):
     """Have something done, in whichever process, before each tenant's merge. It is given the tenant's turn."""
 
     def install(action):
-        def load_inputs(driver, request, *others, load=running.load_inputs):
+        def load_inputs(driver, request, *others, load=stages.load_inputs):
             action(IN_TURN.index(int(request.tenant.value)))
             return load(driver, request, *others)
 
-        monkeypatch.setattr(running, "load_inputs", load_inputs)
+        monkeypatch.setattr(stages, "load_inputs", load_inputs)
 
     return install
 

@@ -69,7 +69,7 @@ def test_another_process_comes_to_the_same_digests(any_host):
     request = any_host.request(editor())
     running.run(request, write=True)
     script = (
-        "import pickle, sys; from seedset.engine import run; run.load_inputs = None;"
+        "import pickle, sys; from seedset.engine import run, stages; stages.load_inputs = None;"
         " print(run.run(pickle.load(sys.stdin.buffer), write=False).outcome)"
     )
     done = subprocess.run(

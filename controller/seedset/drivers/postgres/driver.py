@@ -20,6 +20,7 @@ from seedset.driver_api import (
     Delete,
     Insert,
     Key,
+    LazyRows,
     Link,
     Match,
     Names,
@@ -56,7 +57,15 @@ from seedset.drivers.postgres.digests import added_up, digests_query
 from seedset.drivers.postgres.fragments import column_of, found_by, matching, texts, unnested
 from seedset.drivers.postgres.ledger import Ledger
 from seedset.drivers.postgres.moves import refuse_cascading_moves
-from seedset.drivers.postgres.session import CHUNK_ROWS, LONGEST_NAME, Session, json_columns, json_list, set_local
+from seedset.drivers.postgres.session import (
+    CHUNK_ROWS,
+    LONGEST_NAME,
+    Session,
+    as_csv,
+    json_columns,
+    json_list,
+    set_local,
+)
 from seedset.drivers.postgres.values import convert
 
 COPY_FROM_ROWS = 100
@@ -359,6 +368,8 @@ class Postgres(TransactionalDriver):
         }
         columns = ", ".join(map(quote, (*step.columns, *drawn)))
         if len(rows) >= COPY_FROM_ROWS and table.takes_copy and not (step.returning or drawn):
+            if isinstance(rows, LazyRows) and (blocks := rows.json_blocks()):
+                return self._session.copy_csv(name, columns, map(as_csv, blocks)), ()
             return self._session.copy(name, columns, rows), ()
         source, typed = unnested(table, step.columns)
         overriding = "OVERRIDING SYSTEM VALUE" * any(column_of(table, each).always_identity for each in step.columns)

@@ -15,7 +15,7 @@ import psycopg
 from psycopg.adapt import Transformer
 from psycopg.pq import Escaping
 from psycopg.pq.abc import PGresult
-from pydantic_core import to_json
+from pydantic_core import from_json, to_json
 
 from seedset.driver_api import (
     Connection,
@@ -243,6 +243,15 @@ class Session:
                     copy.write_row(row)
             return self._cursor.rowcount
 
+    def copy_csv(self, table: str, columns: str, blocks: Iterable[bytes]) -> int:
+        """As `copy`, for what `as_csv` gives."""
+        self._flush_before_the_cursor()
+        with self._errors([table]):
+            with self._cursor.copy(f"COPY {table} ({columns}) FROM STDIN (FORMAT csv, NULL 'null')".encode()) as copy:
+                for block in blocks:
+                    copy.write(block)
+            return self._cursor.rowcount
+
     def probe(self, query: str, *parameters: object) -> list[Any]:
         """Like `rows`, but a value that the server refuses raises `DataError` and leaves the transaction usable."""
         with self.savepoint(), self._errors():
@@ -381,3 +390,12 @@ def json_columns(rows: Sequence[Sequence[str | None]], width: int) -> list[str]:
 def json_list(values: Sequence[str | None]) -> str:
     """Return one column's values as a parameter for `json_array_elements_text`."""
     return to_json(values).decode()
+
+
+def as_csv(lines: bytes) -> bytes:
+    """Return lines of JSON lists as CSV. Where nothing is escaped, they are that already, but for their brackets."""
+    if b"\\" not in lines:
+        return lines[1:-1].replace(b"]\n[", b"\n") + b"\n"
+    rows = map(from_json, lines.split(b"\n"))
+    cells = (("null" if value is None else '"' + value.replace('"', '""') + '"' for value in row) for row in rows)
+    return "".join(",".join(row) + "\n" for row in cells).encode()

@@ -15,7 +15,6 @@ from typing import Any, NoReturn, TypeVar
 
 import psycopg
 from psycopg.conninfo import make_conninfo
-from psycopg.waiting import Wait
 
 T = TypeVar("T")
 
@@ -47,7 +46,7 @@ class WatchedConnection(psycopg.Connection[Any]):
 
     @contextmanager
     def while_waiting(self, work: Callable[[], object]) -> Iterator[None]:
-        """Call `work` while the block awaits answers, for as long as it returns True. An error of it comes last."""
+        """Call `work` while the block must wait, for as long as it returns True. An error of it comes last."""
         errors: list[Exception] = []
 
         def guarded() -> object:
@@ -65,9 +64,9 @@ class WatchedConnection(psycopg.Connection[Any]):
         if errors:
             raise errors[0]
 
-    def _work_until_answered(self, work: Callable[[], object]) -> None:
+    def _work_until_ready(self, work: Callable[[], object], wanted: int) -> None:
         with selectors.DefaultSelector() as selector:
-            selector.register(self.pgconn.socket, selectors.EVENT_READ)
+            selector.register(self.pgconn.socket, wanted)  # psycopg uses the same flags.
             while not selector.select(0) and work():
                 pass
 
@@ -87,8 +86,8 @@ class WatchedConnection(psycopg.Connection[Any]):
         try:
             wanted = next(exchange)
             while True:
-                if self._work and wanted == Wait.R:
-                    self._work_until_answered(self._work)
+                if self._work:
+                    self._work_until_ready(self._work, wanted)
                 ready = yield wanted
                 if ready:
                     silence = None

@@ -9,6 +9,7 @@ from seedset.api.report import TABLE_WRITES, Change, Outcome, Report
 from seedset.driver_api.contract import Commit, Driver, PartialError, RejectedError, StaleError
 from seedset.engine.commit import recording
 from seedset.engine.commit.digests import CommitDigests
+from seedset.engine.commit.first_loads import FirstLoads
 from seedset.engine.first_load import row_with_ticket
 from seedset.engine.load.inputs import MergeInputs
 from seedset.merge.plan import Plan
@@ -47,12 +48,11 @@ class Committer:
             inputs.request.progress("Writing", done, total)
 
         recording.hash_ahead(inputs, plan)
-        warnings, digests = (
-            list(report.warnings),
-            CommitDigests(driver, inputs, plan, ordered, report) if driver.digests_rows else None,
-        )
-        record = partial(recording.record, driver, inputs, plan, digests, report, warnings)
-        checks, meanwhile = (ordered.rows_checks, ordered.pointers_checks), digests.meanwhile if digests else None
+        warnings, first_loads = list(report.warnings), FirstLoads(inputs, ordered.steps)
+        digests = CommitDigests(driver, inputs, plan, first_loads, report) if driver.digests_rows else None
+        record = partial(recording.record, driver, inputs, plan, first_loads, digests, report, warnings)
+        checks = ordered.rows_checks, ordered.pointers_checks
+        meanwhile = first_loads.advance if inputs.new_rows else None
         inputs.request.progress("Waiting for the database", 0, 0)
         failure: Exception
         try:

@@ -5,7 +5,7 @@ that races with the commit cannot become part of one. The record of the whole ru
 nothing to say in that state.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,8 +13,8 @@ from seedset.api.report import Action, Report
 from seedset.driver_api.contract import Driver, Page, Progress
 from seedset.driver_api.digests import rows_digest
 from seedset.driver_api.schema import Names, Value, Values
-from seedset.driver_api.writes import Generated, Insert
-from seedset.engine.commit.new_rows_digest import NewRowsDigest
+from seedset.driver_api.writes import Generated
+from seedset.engine.commit.first_loads import FirstLoads
 from seedset.engine.load.digest_filter import entry_sections
 from seedset.engine.load.inputs import MergeInputs
 from seedset.ledger.header import OwnerRecord
@@ -23,13 +23,14 @@ from seedset.ledger.in_sync import DigestedTable, InSyncRecord, TableDigests, ca
 from seedset.ledger.pages import PageId
 from seedset.merge.model import UNSET, BoundTable, PackedEntry, Row, Tables, unpack
 from seedset.merge.plan import Plan
-from seedset.ordering.schedule import Schedule
 
 
 class CommitDigests:
     """The digests of one commit. Those that need no generated id are made at once, before any row is locked."""
 
-    def __init__(self, driver: Driver, inputs: MergeInputs, plan: Plan, ordered: Schedule, report: Report) -> None:
+    def __init__(
+        self, driver: Driver, inputs: MergeInputs, plan: Plan, first_loads: FirstLoads, report: Report
+    ) -> None:
         self._inputs, self._plan, self._pages = inputs, plan, dict(inputs.page_digests)
         self._sections = entry_sections(driver, inputs.request.spec.tables)
         self._unmanaged = _unmanaged_ids(inputs.tables)
@@ -39,12 +40,7 @@ class CommitDigests:
             inputs.tables if self._covers_the_run else [t for t in large if _entries_are_the_seed(inputs, plan, t)]
         )
         self._settled = {t: rows.digest(inputs.tables[t]) for t, rows in inputs.settled_rows.items() if t in covered}
-        inserts = [step for step in ordered.steps if isinstance(step, Insert)]
-        inserted = {step.table.name: step.rows for step in inserts}
-        self._new = {
-            t: NewRowsDigest(rows, inserted[t.catalog.name]) for t, rows in inputs.new_rows.items() if t in covered
-        }
-        self._awaited_ids = sum(len(step.tickets) * len(step.returning) for step in inserts)
+        self._first_loads, self._new = first_loads, [table for table in covered if table in inputs.new_rows]
         self._covered = [table for table in covered if table not in self._new]
         growing = {insert.row.table for insert in plan.planned.inserts}
         self._rows = {
@@ -53,15 +49,6 @@ class CommitDigests:
             if not (table in growing and self._unmanaged[table])
             and growing.isdisjoint(reference.parent for reference in table.references.values())
         }
-
-    @property
-    def meanwhile(self) -> Callable[[Progress], bool] | None:
-        """The work that a driver may do while it waits, if there is any."""
-        return self._advance if self._new else None
-
-    def _advance(self, progress: Progress) -> bool:
-        has_ids = len(progress.generated) >= self._awaited_ids
-        return has_ids and any(digest.advance(progress) for digest in self._new.values())
 
     def noting(self, pages: Iterable[Page]) -> Iterator[Page]:
         """Yield the commit's pages of entries, and keep their digests."""
@@ -80,7 +67,7 @@ class CommitDigests:
         for table in self._covered:
             if table not in self._rows:
                 self._rows[table] = self._digest(table, progress.generated)
-        self._rows |= {table: digest.total(progress) for table, digest in self._new.items()}
+        self._rows |= {table: self._first_loads.digest(table, progress) for table in self._new}
         large = {section_of(table.catalog.name): self._of_large_table(table) for table in self._inputs.filtered}
         is_the_seed = not progress.unmade and all(_is_the_seed(row, entry) for row, entry in read_back.items())
         in_sync = self._of_the_run() if self._covers_the_run and is_the_seed else None

@@ -4,17 +4,15 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
-from itertools import chain
 
 from seedset.driver_api.contract import Page, Progress
 from seedset.driver_api.schema import Value
+from seedset.engine.commit.first_loads import FirstLoads
 from seedset.engine.load.inputs import MergeInputs
-from seedset.engine.load.large.new_rows import NewRows
 from seedset.ledger.encoding import NO_HISTORY, EntryEncoder, EntryOf, RowHistory
 from seedset.ledger.headings import Heading
-from seedset.ledger.page_text import ascii_lines, plain_bodies
 from seedset.ledger.pages import PageId
-from seedset.ledger.table_pages import ROWS_PER_PAGE, TablePages
+from seedset.ledger.table_pages import TablePages
 from seedset.merge.model import BoundTable, PackedEntry, Row
 from seedset.merge.plan import Plan
 from seedset.merge.rows import RowChange, WriteKind
@@ -24,7 +22,15 @@ from seedset.ordering.preconditions import key_after
 class EntryPages:
     """The writes to the sections of entries. `page_counts` is right once they have all been taken."""
 
-    def __init__(self, inputs: MergeInputs, plan: Plan, progress: Progress, entry_of: EntryOf) -> None:
+    def __init__(
+        self,
+        inputs: MergeInputs,
+        plan: Plan,
+        progress: Progress,
+        entry_of: EntryOf,
+        first_loads: FirstLoads | None = None,
+    ) -> None:
+        self._first_loads = first_loads
         self._inputs, self._plan, self._progress, self._entry_of = inputs, plan, progress, entry_of
         self._own = {page for pages in inputs.pages.values() for page in pages.own}
         self._unmade = {plan.planned.writes[ticket].row for ticket in progress.unmade}
@@ -48,6 +54,8 @@ class EntryPages:
 
     def _of_table(self, table: BoundTable, pages: TablePages, changed: list[Row]) -> Iterator[Page]:
         inputs = self._inputs
+        if self._first_loads and table in inputs.new_rows:
+            return self._first_loads.pages(table)
         rows, entry_of, histories = inputs.tables[table], self._entry_of, self._histories(table, pages)
         released = set(filter(self._is_released, changed if inputs.order.goes_back else ()))
         if released:
@@ -60,8 +68,6 @@ class EntryPages:
             rows, changed = [*rows, *pages.remembered], changed + [row for row in pages.remembered if row.page is None]
         heading = Heading.of(table, inputs.owner.name, pages.released_types, pages.table_hints)
         filtered = inputs.filtered.get(table)
-        if filtered and filtered.new:
-            return _of_new_rows(filtered.new, heading, pages)
         sources = filtered.source_digests(inputs.seeds[table]) if filtered else {}
         encoder = EntryEncoder(table, heading, inputs.hasher, entry_of, histories, self._ids(table, pages), sources)
         return pages.writes(rows, changed, encoder)
@@ -117,9 +123,3 @@ class EntryPages:
             if generated.column == (row := planned.writes[generated.ticket].row).table.id_column:
                 ids[row.table][row] = value
         return ids
-
-
-def _of_new_rows(new: NewRows, heading: Heading, pages: TablePages) -> Iterator[Page]:
-    lines = chain.from_iterable(map(ascii_lines, new.blocks))
-    texts = plain_bodies(heading.content(), lines, new.digests, ROWS_PER_PAGE)
-    return (Page(pages.section, number, body) for number, body in enumerate(texts, pages.next_number))

@@ -6,11 +6,12 @@ from itertools import chain
 
 from seedset.api.history import Run
 from seedset.api.many_changes import Inserts, parts_of
-from seedset.api.report import Change, Report, count_actions, summarize
+from seedset.api.report import Action, Change, Report, count_actions, summarize
 from seedset.driver_api.contract import Driver, Page, Progress
 from seedset.engine.commit.digests import CommitDigests
 from seedset.engine.commit.duplicates import refuse_duplicates
 from seedset.engine.commit.entry_pages import EntryPages
+from seedset.engine.commit.first_loads import FirstLoads
 from seedset.engine.commit.read_back import entries_as_stored
 from seedset.engine.load.inputs import MergeInputs
 from seedset.engine.surprises import refused_updates
@@ -18,6 +19,8 @@ from seedset.ledger import change_log
 from seedset.ledger.header import OwnerRecord, with_revision
 from seedset.merge.model import PackedEntry, Row
 from seedset.merge.plan import Plan
+from seedset.merge.rows import WriteKind
+from seedset.merge.values import edits
 
 
 def hash_ahead(inputs: MergeInputs, plan: Plan) -> None:
@@ -34,6 +37,7 @@ def record(
     driver: Driver,
     inputs: MergeInputs,
     plan: Plan,
+    first_loads: FirstLoads,
     digests: CommitDigests | None,
     report: Report,
     warnings: list[str],
@@ -58,7 +62,7 @@ def record(
         return amended[row] if row in amended else plan.last_applied_after(row)
 
     *parts, last = parts_of(report.changes)
-    deleted = change_log.deleted_values(plan)
+    deleted = _deleted_values(plan)
     logged = [*parts, last, deleted] if isinstance(last, Inserts) else [*parts, chain(last, deleted)]
     changes = [made(plan, part, progress.unmade) for part in logged]
     counts = count_actions(made(plan, report.changes, progress.unmade)) if unmade else report.counts
@@ -75,7 +79,7 @@ def record(
     )
     stopped = {(row.table.label, row.key) for row in unmade}
     settled = [conflict for conflict in plan.conflicts if (conflict.table, conflict.key) not in stopped]
-    entry_pages = EntryPages(inputs, plan, progress, entry_of if amended else plan.last_applied_after)
+    entry_pages = EntryPages(inputs, plan, progress, entry_of if amended else plan.last_applied_after, first_loads)
 
     def with_entries(owner: OwnerRecord) -> OwnerRecord:
         counted = replace(owner, page_counts=entry_pages.page_counts())
@@ -89,6 +93,18 @@ def made(plan: Plan, changes: Iterable[Change], unmade: Collection[int]) -> Iter
     """Return the changes, less those of rows that a partial commit did not get to."""
     rows = {(row.table.label, row.key) for row in (plan.planned.writes[ticket].row for ticket in unmade)}
     return [change for change in changes if (change.table, change.key) not in rows] if rows else changes
+
+
+def _deleted_values(plan: Plan) -> Iterator[Change]:
+    """Yield a line for each value that the plan deletes, whoever put it there."""
+    for row in (
+        row_change.row for row_change in plan.planned.updates_and_deletes if row_change.kind is WriteKind.DELETE
+    ):
+        table = row.table
+        values = dict(zip(table.columns, row.database or (), strict=True))
+        for name, value in (values | {name: held for name, (_, held) in edits(row).items()}).items():
+            if name not in table.key and value is not None:
+                yield Change(Action.DELETE, table.label, row.key, name, database=table.shown(name, value))
 
 
 def _entry_of_unmade(row: Row) -> PackedEntry:

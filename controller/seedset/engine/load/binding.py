@@ -12,9 +12,9 @@ from seedset.driver_api.schema import RowIds, Table, TableName
 from seedset.engine.load.cascades import with_distant_referrers
 from seedset.engine.load.column_names import require_column, value_columns, with_catalog_names
 from seedset.engine.load.constants import bind_constants, retire_column
-from seedset.engine.load.ledger_pages import former_names
 from seedset.engine.load.links import ReferenceBinder, parent_name, read_naming_columns, refuse_missing_table
 from seedset.engine.load.scopes import bind_scope, bind_tenant_links, tenant_column
+from seedset.engine.load.spec_tables import former_names, with_sequences
 from seedset.ledger.entries import recorded_columns
 from seedset.merge.model import BoundTable
 from seedset.rows import SourceRows
@@ -56,14 +56,6 @@ def bind_tables(driver: Driver, request: Request, parsed: Sequence[Sequence[Sour
     for table in bound:
         _read_what_writes_depend_on(table, binder.tables)
     return Binding(bound, binder)
-
-
-def with_sequences(driver: Driver, spec: TableSpec, catalog: Table) -> Table:
-    """Return a table's description with the sequences that the spec gives its columns."""
-    for column, settings in spec.columns.items():
-        if settings.sequence:
-            catalog = driver.with_sequence(catalog, require_column(catalog, column).name, settings.sequence)
-    return catalog
 
 
 def _table_names(driver: Driver, specs: Sequence[TableSpec]) -> list[TableName]:

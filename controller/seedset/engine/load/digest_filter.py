@@ -15,8 +15,7 @@ from seedset.api.tables import TableSpec
 from seedset.driver_api.contract import Driver, Page, Wanted
 from seedset.driver_api.schema import Key, Names, Table
 from seedset.driver_api.writes import Match
-from seedset.engine.load.binding import with_sequences
-from seedset.engine.load.ledger_pages import former_names
+from seedset.engine.load.spec_tables import former_names, with_sequences
 from seedset.engine.sources import Sources
 from seedset.ledger.header import LedgerHeader
 from seedset.ledger.headings import section_of

@@ -17,15 +17,17 @@ from seedset.engine.load.large.filtered_table import FilteredTable
 from seedset.engine.load.large.new_rows import NewRows
 from seedset.engine.load.large.row_filter import Narrowed, RowFilter
 from seedset.engine.load.large.settled_rows import SettledRows
-from seedset.engine.load.ledger_pages import RoutedPages, former_names, read_pages
+from seedset.engine.load.last_run import previous_run
+from seedset.engine.load.ledger_pages import RoutedPages, read_pages
 from seedset.engine.load.ledger_side import release_table, set_remembered_aside
 from seedset.engine.load.links import ReferenceBinder
 from seedset.engine.load.matching import RowMatcher
 from seedset.engine.load.release_order import ReleaseOrder, release_order
 from seedset.engine.load.seed import SeedRows
 from seedset.engine.load.sensitive import logged_names, recover_hashed_values
+from seedset.engine.load.spec_tables import former_names
 from seedset.engine.sources import Sources
-from seedset.ledger.change_log import masked_pages, read_runs
+from seedset.ledger.change_log import masked_pages
 from seedset.ledger.hashing import SecretHasher
 from seedset.ledger.header import LedgerHeader, OwnerRecord, read_header
 from seedset.ledger.pages import PageId
@@ -183,16 +185,6 @@ def _read_pages(
         if each.has_old_digests and not routed.is_shared:
             pages.stale |= pages.own
     return routed._replace(digests=ChainMap(dict(routed.digests), *(rows.page_digests for rows in settled)))
-
-
-def previous_run(driver: Driver, owner: OwnerRecord, known: int | None) -> PreviousRun | None:
-    """Return this ledger name's last run, if the caller says which it knows of. Only a later one has details."""
-    if known is None:
-        return None
-    number = owner.runs[-1] if owner.runs else 0
-    runs = read_runs(driver, [number]) if number > known else []
-    details = runs[0].model_dump(include={"actor", "summary", "time"}) if runs else {}
-    return PreviousRun(number=number, **details)
 
 
 def _hidden_row_warnings(tables: Tables) -> list[str]:

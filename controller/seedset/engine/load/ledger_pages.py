@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from seedset.api.tables import TableSpec
 from seedset.driver_api.contract import Capability, Driver, Page, Wanted
 from seedset.driver_api.schema import TableName
+from seedset.engine.load.spec_tables import former_names
 from seedset.ledger.entries import RowsPage
 from seedset.ledger.header import LedgerHeader, OwnerRecord
 from seedset.ledger.headings import Heading, HeadingReader, section_of
@@ -84,14 +84,6 @@ def read_pages(
     for name, pages in routed.pages.items():
         routed.unparsed[name] = _without_replaced(routed.unparsed[name], pages, owner)
     return routed
-
-
-def former_names(driver: Driver, spec: TableSpec, name: TableName) -> Iterator[TableName]:
-    """Yield the tables that `renamedFrom` names. One with a dot may also be SCHEMA.NAME."""
-    for old in spec.renamed_from:
-        schema, dot, table = old.partition(".")
-        qualified = [driver.table_name(table, schema)] if dot and Capability.SCHEMAS in driver.capabilities else []
-        yield from (former for former in (name._replace(name=old), *qualified) if former != name)
 
 
 def parse_pages(unparsed: list[UnparsedPage]) -> Iterator[RowsPage]:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Generator, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from dataclasses import replace
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from seedset.api.errors import Reason, SeedSetError
 from seedset.api.names import KeyRef
@@ -17,11 +17,13 @@ from seedset.api.tenants import Per, Tenants
 from seedset.driver_api.connection import Connection
 from seedset.driver_api.contract import Driver
 from seedset.drivers import registry
-from seedset.engine.load.inputs import MergeInputs
 from seedset.engine.sources import Sources
 from seedset.engine.target import target_connection
 from seedset.engine.tenants.listing import ListedTenant, selected, tenants_of_target, tenants_of_urls
-from seedset.merge.plan import Plan
+
+if TYPE_CHECKING:  # A run with nothing to do never imports these.
+    from seedset.engine.load.inputs import MergeInputs
+    from seedset.merge.plan import Plan
 
 Connect = Callable[[Connection], AbstractContextManager[Driver]]
 
@@ -35,7 +37,7 @@ class OpenRun(NamedTuple):
     driver: Driver
     request: Request
     sources: Sources
-    note_plan: Callable[[MergeInputs, Plan], None] = lambda inputs, plan: None
+    note_plan: "Callable[[MergeInputs, Plan], None]" = lambda inputs, plan: None
     """Told what each attempt has loaded and merged."""
 
 

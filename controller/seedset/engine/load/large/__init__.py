@@ -8,6 +8,7 @@ of them turns out to depend on a row that was left out, the attempt loads every 
 |---|---|
 | `eligibility` | Which tables can be filtered |
 | `row_filter` | Which of their rows are loaded |
+| `table_checks` | Whether a table still holds just what its entries say |
 | `large_seed` | A table's sources, a chunk at a time |
 | `settled_rows` | Matches the seed's rows with the entries, by digests |
 | `new_rows` | The rows of a first load |

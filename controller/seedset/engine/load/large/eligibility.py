@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from seedset.api.kinds import Kind
 from seedset.driver_api.contract import Driver
-from seedset.engine.load.ledger_pages import former_names
+from seedset.engine.load.spec_tables import former_names
 from seedset.merge.model import BoundTable
 from seedset.rows import SourceRows
 from seedset.rows.packed import blocks_of

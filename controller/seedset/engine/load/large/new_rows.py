@@ -40,9 +40,14 @@ class NewRows:
 
     def rows(self, start: int, stop: int) -> Iterator[Values]:
         """Return the rows from one position up to another."""
-        blocks = range(start // BLOCK_ROWS, -(-stop // BLOCK_ROWS))
-        skipped = start % BLOCK_ROWS
-        return islice(chain.from_iterable(map(self._rows_of, blocks)), skipped, skipped + stop - start)
+        return chain.from_iterable(map(_as_rows, self.blocks_between(start, stop)))
+
+    def blocks_between(self, start: int, stop: int) -> Iterator[bytes]:
+        """Yield the lines from one position up to another, a block at a time."""
+        for first in range(start - start % BLOCK_ROWS, stop, BLOCK_ROWS) if start < stop else ():
+            block = self.blocks[first // BLOCK_ROWS]
+            is_whole = start <= first and first + BLOCK_ROWS <= stop
+            yield block if is_whole else b"\n".join(block.split(b"\n")[max(start - first, 0) : stop - first])
 
     def has_sample(self, rows: Sequence[object]) -> bool:
         """Tell whether loading has left the sample's rows as they are here. It may respell a reference."""
@@ -62,9 +67,6 @@ class NewRows:
             for keys, cells in zip(self.key_columns, columns, strict=False):
                 keys.extend(cells)
             yield zip(*columns, strict=True)
-
-    def _rows_of(self, block: int) -> Iterator[Values]:
-        return map(tuple, from_json(b"[%b]" % self.blocks[block].replace(b"\n", b","), cache_strings=False))
 
     def _lines_at(self, positions: Sequence[int]) -> Iterator[bytes]:
         wanted, lines = bytearray(len(self)), dict[int, bytes]()
@@ -97,3 +99,7 @@ def _as_lines(rows: Sequence[Values]) -> bytes:
     text = to_json(rows)[1:-1]
     lines = text.replace(b"],[", b"]\n[")
     return lines if lines.count(b"\n") == len(rows) - 1 else b"\n".join(map(to_json, rows))
+
+
+def _as_rows(block: bytes) -> Iterator[Values]:
+    return map(tuple, from_json(b"[%b]" % block.replace(b"\n", b","), cache_strings=False))

@@ -1,20 +1,19 @@
 """Decides, for each large table of a run, which of its rows are loaded."""
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import compress, count
 
-from seedset.api.run import Request
-from seedset.driver_api.contract import Driver, Wanted
-from seedset.driver_api.schema import Table
+from seedset.driver_api.contract import Driver
 from seedset.driver_api.writes import Match
 from seedset.engine.load.large.eligibility import can_be_filtered
 from seedset.engine.load.large.filtered_table import FilteredTable
 from seedset.engine.load.large.large_seed import LargeSeed
 from seedset.engine.load.large.new_rows import NewRows
 from seedset.engine.load.large.settled_rows import match_entries
+from seedset.engine.load.large.table_checks import TableChecks
 from seedset.ledger.header import OwnerRecord
 from seedset.ledger.headings import section_of
 from seedset.ledger.in_sync import TableDigests, catalog_digest, pages_digest
@@ -33,22 +32,8 @@ Narrowed = tuple[Sequence[SourceRows], FilteredTable | None]
 class RowFilter:
     """The filter of one run."""
 
-    def __init__(self, driver: Driver, request: Request) -> None:
-        self._driver, self._request = driver, request
-        self._checked: dict[TableDigests, bool] = {}
-        """Whether a table had its recorded digest just before the first attempt."""
-
-    def check_ahead(self, owner: OwnerRecord, meanwhile: Callable[[], None]) -> None:
-        """Compare the large tables with their recorded digests. A server does that while `meanwhile` runs."""
-        driver, records = self._driver, {}
-        for spec in self._request.spec.tables:
-            name = driver.table_name(spec.name, spec.schema_name)
-            if record := owner.table_digests.get(section_of(name)):
-                records[Wanted(name, tuple(spec.key))] = record
-        described = driver.describe(list(records)) if records else {}
-        for wanted, record in records.items():
-            if wanted.name in described:
-                self._checked[record] = self._is_as_recorded(described[wanted.name], record, meanwhile)
+    def __init__(self, driver: Driver, checks: TableChecks) -> None:
+        self._driver, self._checks = driver, checks
 
     def narrow(
         self, table: BoundTable, bound: Mapping[BoundTable, Sequence[SourceRows]], owner: OwnerRecord
@@ -73,7 +58,7 @@ class RowFilter:
     ) -> FilteredTable:
         table, by_text = seed.table, not whole.has_old_digests
         record = record if record and record.columns == table.columns else None
-        is_intact = record is not None and self._is_intact(table, record)
+        is_intact = record is not None and self._checks.is_intact(table.catalog, record)
         if table.references and not is_intact:  # The table has ids where the entries have names.
             return whole
         in_table = None if is_intact else set(map(hash, self._driver.read(table.catalog, table.columns)))
@@ -96,16 +81,6 @@ class RowFilter:
         """Tell whether a table has no row, and no ledger name an entry for one."""
         is_empty = self._driver.digest_rows(table.catalog, table.key, Match((), [()]), 0) == [0]
         return is_empty and not list(self._driver.read_ledger([section_of(table.catalog.name)]))
-
-    def _is_intact(self, table: BoundTable, record: TableDigests) -> bool:
-        """Tell whether a table holds just what its entries say. The answer from ahead serves only once."""
-        checked = self._checked.pop(record, None)
-        return self._is_as_recorded(table.catalog, record, lambda: None) if checked is None else checked
-
-    def _is_as_recorded(self, table: Table, record: TableDigests, meanwhile: Callable[[], None]) -> bool:
-        if record.rows is None or not record.columns or not table.columns.keys() >= set(record.columns):
-            return False
-        return self._driver.digest_table(table, record.columns, max(record.count, 0), meanwhile) == record.rows
 
 
 def _settings(table: BoundTable) -> str:
