@@ -3,7 +3,7 @@
 import hashlib
 import json
 from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, repeat
 from typing import Any
 
@@ -70,6 +70,12 @@ def row_digests(rows: SourceRows) -> "array[int]":
         lines = map(b"\0".join, zip(*map(encoded, blocks), strict=True))
         digests.extend(map(xxh3_64_intdigest, lines, repeat(seed)))
     return digests
+
+
+def line_digests(lines: Iterable[str], reading: object) -> Iterator[int]:
+    """As `row_digests`, for rows that are each a line. `reading` is all that decides what a line means."""
+    texts = "\n".join(lines).encode(errors="surrogatepass").split(b"\n")
+    return map(xxh3_64_intdigest, texts, repeat(xxh3_64_intdigest(_json(reading))))
 
 
 def _json(value: object) -> bytes:

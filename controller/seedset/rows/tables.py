@@ -1,5 +1,6 @@
 """Every source of every table, read in the order in which it counts."""
 
+from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
@@ -54,7 +55,7 @@ def parse_texts(tables: Sequence[TableSpec], texts: Iterator[Fetched]) -> list[l
         parsed.append([])
         for name, source in named_sources(table):
             try:
-                rows = _parse_source(name, source, table, next(texts), SourceRowsBuilder(room), faults)
+                rows = _parse_source(name, source, table, next(texts), builder := SourceRowsBuilder(room), faults)
             except SourceError as error:
                 faults.add(name, error.line, error.cause)
                 reasons.add(error.reason)
@@ -62,7 +63,7 @@ def parse_texts(tables: Sequence[TableSpec], texts: Iterator[Fetched]) -> list[l
                     faults.raise_if_any()
                 continue
             rows = _with_old_keys(rows, table, tables, faults)
-            rows = replace(rows, row_digests=cache(partial(row_digests, rows)))
+            rows = _with_digests(rows, builder.line_digests)
             room -= len(rows.lines)
             parsed[-1].append(rows)
     # A source that is missing may yet appear, so that reason, which is retried soonest, goes before bad rows.
@@ -117,6 +118,11 @@ def _parse_source(
     return (
         replace(rows, warnings=_like_comments(rows, table)) if is_csv and not source.comment and "#" in text else rows
     )
+
+
+def _with_digests(rows: SourceRows, of_lines: "array[int]") -> SourceRows:
+    are_whole = len(of_lines) == len(rows.lines)
+    return replace(rows, row_digests=(lambda: of_lines) if are_whole else cache(partial(row_digests, rows)))
 
 
 def _column_names(given: Iterable[str], source: Source) -> dict[str, str]:

@@ -111,6 +111,8 @@ def _plain_cursor(client: psycopg.Connection[Any]) -> psycopg.Cursor[Any]:
     for kind in (str, int, list):
         for form in (PyFormat.TEXT, PyFormat.AUTO):
             cursor.adapters.register_dumper(kind, usual.get_dumper(kind, form))
+    for name in ("text", "int4"):  # For the ledger's binary COPY.
+        cursor.adapters.register_dumper(None, usual.get_dumper_by_oid(usual.types[name].oid, Format.BINARY))
     return cursor
 
 

@@ -4,24 +4,41 @@ import struct
 
 from seedset.driver_api import Match, Names, Table, qualified
 from seedset.drivers.postgres.fragments import texts, unnested
-from seedset.drivers.postgres.session import json_columns
+from seedset.drivers.postgres.session import Session, json_columns, set_local
 
-# `json_send` gives the text in the client's encoding, which is UTF-8.
-_ROW_DIGEST = "substr(sha256(json_send(array_to_json(line))), 1, 8)"
-
-
-def added_up(digests: bytes | None) -> int:
-    """Return the `rows_digest` from what the query gives for one key. The server would take longer to add them."""
-    return sum(struct.unpack(f">{len(digests) // 8}q", digests)) if digests else 0
+PARALLEL_FROM_ROWS = 50_000
 
 
-def digests_query(table: Table, name: str, columns: Names, scopes: Match, limit: int) -> tuple[str, list[str]]:
-    """Return a query that gives for each key the digests of at most `limit` rows, and its parameters."""
+def of_scopes(session: Session, table: Table, name: str, columns: Names, scopes: Match, limit: int) -> list[int | None]:
+    """Return for each key the digest of at most `limit` rows."""
     source, typed = unnested(table, scopes.by)
     conditions = [f"{column} = {value}" for column, value in zip(qualified("t", scopes.by), typed, strict=True)]
     conditions += [f"{column} IS NULL" for column in qualified("t", scopes.nulls)]
     rows = f"SELECT ARRAY[{texts(table, columns)}] FROM {name} t WHERE {' AND '.join(conditions) or 'true'}"
-    digest = f"SELECT string_agg({_ROW_DIGEST}, '') FROM ({rows} LIMIT {limit:d}) found (line)"
-    if not scopes.by:
-        return digest, []
-    return f"SELECT ({digest}) FROM {source} ORDER BY place", json_columns(scopes.keys, len(scopes.by))
+    query, bound = f"SELECT {_joined_digests('line')} FROM ({rows} LIMIT {limit:d}) found (line)", []
+    if scopes.by:
+        query, bound = f"SELECT ({query}) FROM {source} ORDER BY place", json_columns(scopes.keys, len(scopes.by))
+    return [_added_up(digests) for (digests,) in session.rows(query, *bound, on=[name])]
+
+
+def in_parallel(session: Session, table: Table, name: str, columns: Names, limit: int) -> int | None:
+    """Return the digest of a whole table, or None if it has `limit` rows or more.
+
+    A LIMIT would keep the server to one process, so the rows are counted first.
+    """
+    is_small = f"(SELECT count(*) FROM (SELECT FROM {name} LIMIT {limit:d}) found) < {limit:d}"
+    digests = f"SELECT {_joined_digests(f'ARRAY[{texts(table, columns)}]')} FROM {name} t"
+    session.queue(set_local({"parallel_setup_cost": "0"}))  # The planner takes a SHA-256 to cost as much as a sum.
+    [(found,)] = session.rows(f"SELECT CASE WHEN {is_small} THEN coalesce(({digests}), '') END", on=[name])
+    session.queue("SET LOCAL parallel_setup_cost TO DEFAULT")
+    return None if found is None else _added_up(found)
+
+
+def _joined_digests(line: str) -> str:
+    """`json_send` gives the text in the client's encoding, which is UTF-8."""
+    return f"string_agg(substr(sha256(json_send(array_to_json({line}))), 1, 8), '')"
+
+
+def _added_up(digests: bytes | None) -> int:
+    """The server would take longer to add them."""
+    return sum(struct.unpack(f">{len(digests) // 8}q", digests)) if digests else 0

@@ -50,10 +50,9 @@ from seedset.driver_api import (
     require_rows,
     scanned_columns,
 )
-from seedset.drivers.postgres import former_types, indexes, locks, sequences, user_queries
+from seedset.drivers.postgres import digests, former_types, indexes, locks, sequences, user_queries
 from seedset.drivers.postgres.attached import AttachedSession
 from seedset.drivers.postgres.catalog import Catalog, PostgresColumn, PostgresTable
-from seedset.drivers.postgres.digests import added_up, digests_query
 from seedset.drivers.postgres.fragments import column_of, found_by, matching, texts, unnested
 from seedset.drivers.postgres.ledger import Ledger
 from seedset.drivers.postgres.moves import refuse_cascading_moves
@@ -61,7 +60,6 @@ from seedset.drivers.postgres.session import (
     CHUNK_ROWS,
     LONGEST_NAME,
     Session,
-    as_csv,
     json_columns,
     json_list,
     set_local,
@@ -213,12 +211,14 @@ class Postgres(TransactionalDriver):
 
     def digest_rows(self, table: Table, columns: Names, scopes: Match, most_rows: int) -> list[int | None]:
         name = self._name(table.name)
-        query, bound = digests_query(table, name, columns, scopes, most_rows + 1)
-        return [added_up(digest) for (digest,) in self._session.rows(query, *bound, on=[name])]
+        if most_rows >= digests.PARALLEL_FROM_ROWS and not (scopes.by or scopes.nulls):
+            return [digests.in_parallel(self._session, table, name, columns, most_rows + 1)]
+        return digests.of_scopes(self._session, table, name, columns, scopes, most_rows + 1)
 
     def digest_table(self, table: Table, columns: Names, most_rows: int, meanwhile: Callable[[], None]) -> int | None:
-        with self._session.while_waiting(meanwhile):
-            return super().digest_table(table, columns, most_rows, meanwhile)
+        name, whole = self._name(table.name), Match((), [()])
+        with self._session.while_waiting(meanwhile):  # That takes as long, so one process of the server will do.
+            return digests.of_scopes(self._session, table, name, columns, whole, most_rows + 1)[0]
 
     def count_pointers(self, link: Link, parent: Table, keys: Sequence[Key]) -> dict[Key, int]:
         pointed, pointing = qualified("t", link.parent_columns), qualified("c", link.columns)
@@ -369,7 +369,7 @@ class Postgres(TransactionalDriver):
         columns = ", ".join(map(quote, (*step.columns, *drawn)))
         if len(rows) >= COPY_FROM_ROWS and table.takes_copy and not (step.returning or drawn):
             if isinstance(rows, LazyRows) and (blocks := rows.json_blocks()):
-                return self._session.copy_csv(name, columns, map(as_csv, blocks)), ()
+                return self._session.copy_json(name, columns, blocks), ()
             return self._session.copy(name, columns, rows), ()
         source, typed = unnested(table, step.columns)
         overriding = "OVERRIDING SYSTEM VALUE" * any(column_of(table, each).always_identity for each in step.columns)

@@ -192,7 +192,8 @@ class Ledger:
                 self._queue_replacement(batch)
             else:
                 self._remove(batch)
-                self._session.copy(self._table, "section, page, body", making_more(_left_standing(batch)))
+                standing = making_more(_left_standing(batch))
+                self._session.copy(self._table, "section, page, body", standing, ("text", "int4", "text"))
 
     def _queue_replacement(self, pages: Sequence[Page]) -> None:
         """Queue the statements that remove these pages, and then insert those that have a body."""

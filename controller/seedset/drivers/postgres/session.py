@@ -50,7 +50,7 @@ SETTINGS = {
     "lock_timeout": "10s",
 }
 """What each transaction starts with."""
-CHANGED_SETTINGS = (*SETTINGS, "plan_cache_mode")
+CHANGED_SETTINGS = (*SETTINGS, "plan_cache_mode", "parallel_setup_cost")
 """Every setting that an attempt may change, so that it can be put back."""
 
 _FIRST_RENEWAL = 8
@@ -234,22 +234,31 @@ class Session:
         with self._errors(on):
             yield from self._cursor.stream(query.encode(), parameters or None, size=CHUNK_ROWS)
 
-    def copy(self, table: str, columns: str, rows: Iterable[Sequence[object]]) -> int:
-        """Insert the rows with COPY, and return how many went in."""
-        self._flush_before_the_cursor()
-        with self._errors([table]):
-            with self._cursor.copy(f"COPY {table} ({columns}) FROM STDIN".encode()) as copy:
-                for row in rows:
-                    copy.write_row(row)
-            return self._cursor.rowcount
+    def copy(self, table: str, columns: str, rows: Iterable[Sequence[object]], types: Sequence[str] = ()) -> int:
+        """Insert the rows with COPY, and return how many went in. With `types` they go in binary, unescaped."""
 
-    def copy_csv(self, table: str, columns: str, blocks: Iterable[bytes]) -> int:
-        """As `copy`, for what `as_csv` gives."""
+        def write(copy: psycopg.Copy) -> None:
+            if types:
+                copy.set_types(types)
+            for row in rows:
+                copy.write_row(row)
+
+        return self._copy(table, columns, "FORMAT binary" if types else "FORMAT text", write)
+
+    def copy_json(self, table: str, columns: str, blocks: Iterable[bytes]) -> int:
+        """As `copy`, for blocks of lines that are each a JSON list."""
+
+        def write(copy: psycopg.Copy) -> None:
+            for block in blocks:
+                copy.write(_as_csv(block))
+
+        return self._copy(table, columns, "FORMAT csv, NULL 'null'", write)
+
+    def _copy(self, table: str, columns: str, options: str, write: Callable[[psycopg.Copy], None]) -> int:
         self._flush_before_the_cursor()
         with self._errors([table]):
-            with self._cursor.copy(f"COPY {table} ({columns}) FROM STDIN (FORMAT csv, NULL 'null')".encode()) as copy:
-                for block in blocks:
-                    copy.write(block)
+            with self._cursor.copy(f"COPY {table} ({columns}) FROM STDIN ({options})".encode()) as copy:
+                write(copy)
             return self._cursor.rowcount
 
     def probe(self, query: str, *parameters: object) -> list[Any]:
@@ -392,7 +401,7 @@ def json_list(values: Sequence[str | None]) -> str:
     return to_json(values).decode()
 
 
-def as_csv(lines: bytes) -> bytes:
+def _as_csv(lines: bytes) -> bytes:
     """Return lines of JSON lists as CSV. Where nothing is escaped, they are that already, but for their brackets."""
     if b"\\" not in lines:
         return lines[1:-1].replace(b"]\n[", b"\n") + b"\n"

@@ -19,6 +19,8 @@ class SourceRowsBuilder:
         """How many rows the SeedSet may still have."""
         self.columns: dict[str, PackedCells] = {}
         self.lines = array("I")
+        self.line_digests = array("Q")
+        """Of the rows that are each one plain line. If all are, these spare digesting the rows' cells."""
         self._given = 0
         self._records: list[Mapping[str, Cell]] = []
         self._record_lines: list[int] = []

@@ -17,9 +17,10 @@ from seedset.api.errors import Reason
 from seedset.api.sources import Source
 from seedset.api.tables import TableSpec
 from seedset.rows import limits
+from seedset.rows.digest import line_digests
 from seedset.rows.faults import SourceError
 from seedset.rows.formats.builder import SourceRowsBuilder
-from seedset.rows.formats.csv_batches import Batch, Columns, ParsedBatch, batches_from
+from seedset.rows.formats.csv_batches import Batch, Columns, ParsedBatch, UnquotedBatch, batches_from
 from seedset.rows.packed import PackedCells
 from seedset.rows.source_rows import DELETE, RENAMED_FROM, Cell, Gap
 from seedset.rows.values.numbers import read_decimal
@@ -191,7 +192,7 @@ def _read_body(
 ) -> None:
     marker, meaning = ("", Gap.BLANK) if source.null_marker is None else (source.null_marker, None)
     builder.columns = {name: PackedCells() for name in names if name}
-    filled = given = 0
+    reading, filled, given = [names, header.delimiter, source.null_marker, source.decimal], 0, 0
     for batch in _batches(text, header):
         if source.allow_short_rows:
             rows = batch.rows
@@ -205,6 +206,8 @@ def _read_body(
         if columns:
             named = {name: cells for name, cells in zip(names, columns, strict=True) if name}
             builder.add_texts(named, batch.lines, marker, meaning)
+        if isinstance(batch, UnquotedBatch) and all(names):  # An ignored column may hold a secret.
+            builder.line_digests.extend(line_digests(batch.texts, reading))
 
 
 def _ends_in_totals(columns: Mapping[str, Sequence[Cell]], mark: str | None) -> bool:
