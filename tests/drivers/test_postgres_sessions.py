@@ -12,7 +12,8 @@ from psycopg.rows import dict_row
 from psycopg.types.string import ByteaLoader
 
 from seedset.conformance.checks.common import commit_of
-from seedset.driver_api import Connection, SeedSetError, TableName, Wanted
+from seedset.driver_api import Connection, Match, SeedSetError, TableName, Wanted, rows_digest
+from seedset.drivers.postgres import digests
 from seedset.drivers.postgres.driver import Postgres
 from seedset.drivers.postgres.session import Session
 from seedset.engine.attempts import in_attempt
@@ -240,3 +241,18 @@ def test_a_statement_behind_a_half_read_stream_fails_rather_than_hangs(db):
         with pytest.raises(AssertionError, match="half read"):
             session.rows("SELECT 1")
         session.roll_back()
+
+
+def test_a_digest_in_parallel_is_the_same_and_leaves_the_callers_setting(db, client, monkeypatch):
+    monkeypatch.setattr(digests, "PARALLEL_FROM_ROWS", 0)
+    client.execute("SET parallel_setup_cost = 7")
+    driver, name = Postgres.attach(client), TableName("roles")
+    for code in "abc":
+        with in_attempt(driver, write=False):
+            table = driver.describe([Wanted(name)])[name]
+            expected = rows_digest(db.rows("SELECT code FROM roles"))
+            assert driver.digest_rows(table, ("code",), Match((), [()]), 2) == [expected]
+        db.sql(f"INSERT INTO roles (code, slot) VALUES ('{code}', {ord(code) - 97})")
+    with in_attempt(driver, write=False):
+        assert driver.digest_rows(table, ("code",), Match((), [()]), 2) == [None]
+    assert client.execute("SHOW parallel_setup_cost").fetchall() == [("7",)]

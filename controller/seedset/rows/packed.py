@@ -4,6 +4,7 @@ Cells are joined by NUL. One that is not a plain text starts with U+0001, and a 
 value has one of those two characters stays unpacked.
 """
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, groupby
 from operator import eq
@@ -21,6 +22,7 @@ _MARKS: dict[Any, str] = {None: f"{_MARK}0", Gap.LEFT_OUT: f"{_MARK}-", Gap.BLAN
 _MARKED: dict[Any, Cell] = {mark: cell for cell, mark in _MARKS.items()}
 _PREFIXES: dict[type, str] = {Quoted: f"{_MARK}q", Nested: f"{_MARK}n"}
 _KINDS = {prefix: kind for kind, prefix in _PREFIXES.items()}
+_has_prefix = re.compile("|".join(_KINDS)).search
 
 
 class PackedCells(Sequence[Cell]):
@@ -122,7 +124,7 @@ def unpacked(block: Block) -> Sequence[Cell]:
     texts = block.split("\0")
     if _MARK not in block:
         return texts
-    if not any(prefix in block for prefix in _KINDS):
+    if not _has_prefix(block):
         return list(map(_MARKED.get, texts, texts))
     return [kind(text[2:]) if (kind := _KINDS.get(text[:2])) else _MARKED.get(text, text) for text in texts]
 

@@ -8,6 +8,8 @@ import pytest
 
 import seedset
 from seedset.api.many_changes import ManyChanges
+from seedset.driver_api.transactional import TransactionalDriver
+from seedset.engine.commit import first_loads
 from seedset.engine.load.large import new_rows, row_filter
 from seedset.engine.run import run
 from tests.engine.database import lines, merges, table
@@ -230,3 +232,49 @@ def test_an_edit_that_races_with_the_commit_is_seen_by_the_next_run(postgres):
 
     postgres.run_around_commits(edit, items(numbered(COUNT, c002="New")))
     assert loading(postgres.request(items(numbered(COUNT, c001="New", c002="New"))))[0].outcome == "Blocked"
+
+
+@pytest.mark.parametrize("odd", ["null", "a],[b", "],[", 'say "so"', "a\n\\.\nb", "\\.", "a\tb\\", "😀", " ", "]\n["])
+def test_a_first_load_stores_each_text_as_it_is(created, odd):
+    rows = [{"code": f"c{n:03}", "name": (odd, None, "", "x\r\ny")[n % 3 + (n == 5)]} for n in range(1100)]
+    seed = {"name": "items", "key": ["code"], "rowsFrom": [{"text": json.dumps(rows), "format": "JSON"}]}
+    assert loading(created.request(seed), write=True)[1] == [1]
+    assert dict(created.rows("SELECT code, name FROM items")) == {row["code"]: row["name"] for row in rows}
+    assert merges(created.request(seed)) == 0
+
+
+@pytest.mark.parametrize("most_characters", [0, 5000])
+def test_pages_that_are_made_early_and_late_make_one_ledger(created, most_characters, monkeypatch):
+    monkeypatch.setattr(first_loads, "MOST_CHARACTERS_AHEAD", most_characters)
+    monkeypatch.setattr(TransactionalDriver, "batch_rows", 730)
+    created.run(items(numbered(2600)))
+    assert created.plan(items(numbered(2600)), digests=False).outcome == "InSync"
+    assert merges(created.request(items(numbered(2600)))) == 0
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"text": lambda text: text.replace("code,name,note", "code,note,name")},
+        {"renameColumns": {"name": "note", "note": "name"}},
+        {"nullMarker": "same"},
+    ],
+)
+def test_the_same_lines_under_another_reading_get_through(created, change):
+    def seed(text=str, **options):
+        lines = "code,name,note\n" + "".join(f"c{n:03},same,other\n" for n in range(COUNT))
+        return {"name": "items", "key": ["code"], "rowsFrom": [{"text": text(lines), "format": "CSV", **options}]}
+
+    created.apply(seed())
+    assert loading(created.request(seed(**change)))[1] == [COUNT]
+
+
+def test_an_ignored_column_is_in_no_digest(created):
+    def ledger(password):
+        seed = items([row | {"password": password} for row in numbered(COUNT)])
+        seed["rowsFrom"][0]["ignoreColumns"] = ["password"]
+        created.sql("DROP TABLE IF EXISTS _seedset_ledger; DELETE FROM items")
+        created.apply(seed)
+        return sorted(created.rows("SELECT body FROM _seedset_ledger WHERE section LIKE 'rows:%'"))
+
+    assert ledger("one") == ledger("other")

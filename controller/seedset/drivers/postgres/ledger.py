@@ -5,7 +5,8 @@ import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import islice
+from itertools import groupby, islice
+from operator import attrgetter
 
 from seedset.driver_api import (
     HEAD,
@@ -23,6 +24,8 @@ from seedset.drivers.postgres.session import LONGEST_NAME, SETTINGS, Session, se
 PAGES_AT_ONCE = 256
 COPY_FROM_CHARACTERS = 50_000
 """Less than this is written by plain statements, which go out with the COMMIT."""
+_INLINE = "WITH (toast_tuple_target = 8160)"
+"""A page that fits in a block stays in the table, which is a third quicker to write than TOAST."""
 
 # The first half of an advisory lock's key. Releases must agree on these, since two can apply at the same time.
 _LEDGER_LOCK, _PARTITION_LOCK, _CREATION_LOCK = 0x5EED5E7, 0x5EED5E8, 0x5EED5E9
@@ -169,9 +172,10 @@ class Ledger:
             session.run(f"CREATE SCHEMA {quote(self._schema)}")
         if self._is_missing(self._table, _has_table(1, 2), self._schema, self._name):
             if session.server_version >= _STORAGE_AT_CREATION_FROM:
-                session.run(f"CREATE TABLE {self._table} {_COLUMNS.replace('body text', 'body text STORAGE EXTERNAL')}")
+                columns = _COLUMNS.replace("body text", "body text STORAGE EXTERNAL")
+                session.run(f"CREATE TABLE {self._table} {columns} {_INLINE}")
             else:
-                session.queue(f"CREATE TABLE {self._table} {_COLUMNS}")
+                session.queue(f"CREATE TABLE {self._table} {_COLUMNS} {_INLINE}")
                 session.run(f"ALTER TABLE {self._table} ALTER body SET STORAGE EXTERNAL")
         self._exists = True
 
@@ -206,13 +210,11 @@ class Ledger:
 
     def _remove(self, pages: Sequence[Page]) -> None:
         if sections := [page.section for page in pages if page.number is None]:
-            self._session.run(f"DELETE FROM {self._table} WHERE section = ANY ($1)", sections, on=[self._table])
-        self._session.run(
-            f"DELETE FROM {self._table} WHERE (section, page) IN (SELECT * FROM unnest($1::text[], $2::integer[]))",
-            [page.section for page in pages],
-            [page.number for page in pages],
-            on=[self._table],
-        )
+            self._session.queue(f"DELETE FROM {self._table} WHERE section = ANY ($1)", sections, on=[self._table])
+        for section, own in groupby(pages, attrgetter("section")):
+            numbers = ",".join(str(page.number) for page in own if page.number is not None)
+            statement = f"DELETE FROM {self._table} WHERE section = $1 AND page = ANY ($2::text::integer[])"
+            self._session.queue(statement, section, f"{{{numbers}}}", on=[self._table])
 
     def _is_missing(self, name: str, exists: str, *parameters: str) -> bool:
         """Return whether an object is ours to create. If so, others who find it missing wait for this transaction."""
