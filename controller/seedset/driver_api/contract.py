@@ -314,6 +314,10 @@ class Driver(ABC):
         """
         raise self._cannot("pick rows by a SQL condition")
 
+    def read_later(self, table: Table, columns: Names, match: Match) -> Callable[[], Iterable[Values]]:
+        """Return a call that gives what `read` would. A driver may send the query ahead, with any other."""
+        return lambda: self.read(table, columns, match)
+
     def digest_rows(self, table: Table, columns: Names, scopes: Match, most_rows: int) -> list[int | None]:
         """Return the `rows_digest` of the rows that each key of `scopes` matches. With no `by`, that is all of them.
 

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any
@@ -64,17 +64,22 @@ class Catalog:
 
     def __init__(self, session: Session) -> None:
         self._session = session
+        self._first_names: Sequence[TableName] = ()
+        self._ahead: Callable[[], list[Any]] | None = None
         self._last_answer: object = None
         self._last_tables: dict[TableName, Table] = {}
         self._constants: dict[str, str | None] = {}
         """The canonical text of each constant default, by its SQL."""
 
+    def begin(self, new_home: str | None) -> None:
+        """Start an attempt. In another schema the same tables are asked for first, so that query is sent ahead."""
+        self._ahead = self._ask(new_home, self._first_names) if new_home and self._first_names else None
+
     def describe(self, home: str, names: Sequence[TableName]) -> dict[TableName, Table]:
         """Return those of the tables that exist. `home` is the target's schema."""
-        places = sorted({(name.schema or home, name.name) for name in names})
-        wanted = json.dumps([{"schema": schema, "name": name} for schema, name in places], ensure_ascii=False)
-        on = [f"{quote(schema)}.{quote(name)}" for schema, name in places]
-        found = self._session.rows(DESCRIBE, wanted, on=on)
+        ahead = self._ahead if names == self._first_names and not self._session.writing else None
+        self._ahead, self._first_names = None, self._first_names or names
+        found = (ahead or self._ask(home, names))()
         answer = [_relative_to(home, *row) for row in found]
         # Schemas that are alike give the same answer, and share its tables.
         if answer != self._last_answer:
@@ -91,6 +96,11 @@ class Catalog:
             }
             self._last_answer = answer
         return dict(self._last_tables)
+
+    def _ask(self, home: str, names: Sequence[TableName]) -> Callable[[], list[Any]]:
+        places = sorted({(name.schema or home, name.name) for name in names})
+        wanted = json.dumps([{"schema": schema, "name": name} for schema, name in places], ensure_ascii=False)
+        return self._session.rows_later(DESCRIBE, wanted, on=[f"{quote(each)}.{quote(name)}" for each, name in places])
 
     def _table(
         self,

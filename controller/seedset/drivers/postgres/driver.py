@@ -127,9 +127,11 @@ class Postgres(TransactionalDriver):
         self._schema = self._schema or self._default_schema()
         self._home = _as_the_server_cuts(self._schema)
         ledger_schema = self._ledger_schema and _as_the_server_cuts(self._ledger_schema)
-        if self._ledger.home != self._home:
+        if is_another_schema := self._ledger.home != self._home:
             self._ledger = Ledger(self._session, self._home, ledger_schema, self._partition)
         self._ledger.begin(write=write)
+        self._catalog.begin(self._home if is_another_schema else None)
+        self._ledger.look_for_table()
         if self._partition.name is not None:  # Each tenant of a column adds to the same tables.
             self._session.renew_plans()
 
@@ -199,9 +201,17 @@ class Postgres(TransactionalDriver):
             return self._scan(table, columns)
         if self._should_scan(table, match):
             return keep_matching(self._scan(table, scanned_columns(columns, match)), columns, match)
-        if (rows := self._all_rows_if_few(table, columns, match)) is not None:
-            return keep_matching(rows, columns, match)
+        if self._may_be_most_rows(table, match):
+            return self._among_all_rows(table, columns, match)()
         return self._look_up(table, columns, match)
+
+    def read_later(self, table: Table, columns: Names, match: Match) -> Callable[[], Iterable[Values]]:
+        if self._may_be_most_rows(table, match):
+            return self._among_all_rows(table, columns, match)
+        if len(match.keys) >= SCAN_FROM_KEYS or not _are_few(table, match):
+            return super().read_later(table, columns, match)
+        query, bound = self._look_up_query(table, columns, match, "")
+        return self._session.rows_later(query, *bound, on=[self._name(table.name)])
 
     def read_where(self, table: Table, columns: Names, condition: str) -> Iterable[Values]:
         # No alias, since the condition may spell a column as `roles.code`.
@@ -289,16 +299,19 @@ class Postgres(TransactionalDriver):
         condition, bound = matching(table, match)
         return f"SELECT {texts(table, columns)} FROM {self._name(table.name)} t WHERE {condition} {lock}", bound
 
-    def _all_rows_if_few(self, table: Table, columns: Names, match: Match) -> list[Values] | None:
-        """Return the whole table if it has not many more rows than the match has keys. A lookup is slower to plan."""
-        if not _WORTH_A_SCAN <= len(match.keys) <= CHUNK_ROWS or not table.matches_exactly(match.by):
-            return None
-        if self._partition.name is not None:  # Then the table holds all tenants' rows.
-            return None
+    def _may_be_most_rows(self, table: Table, match: Match) -> bool:
+        """Under a partition the table holds all tenants' rows."""
+        is_some = _WORTH_A_SCAN <= len(match.keys) <= CHUNK_ROWS
+        return is_some and self._partition.name is None and table.matches_exactly(match.by)
+
+    def _among_all_rows(self, table: Table, columns: Names, match: Match) -> Callable[[], Iterable[Values]]:
+        """Read the whole table if it has not many more rows than the match has keys. A lookup is slower to plan."""
         name, most = self._name(table.name), len(match.keys) * SCAN_UP_TO_ROWS_PER_KEY
         query = f"SELECT {texts(table, scanned_columns(columns, match))} FROM {name} t LIMIT {most + 1}"
-        rows = self._session.rows(query, on=[name])
-        return rows if len(rows) <= most else None
+        rows = self._session.rows_later(query, on=[name])
+        return lambda: (
+            keep_matching(rows(), columns, match) if len(rows()) <= most else self._look_up(table, columns, match)
+        )
 
     def _should_scan(self, table: Table, match: Match) -> bool:
         if len(match.keys) < SCAN_FROM_KEYS or not table.matches_exactly(match.by):

@@ -73,6 +73,8 @@ class Ledger:
         self._table = f"{quote(self._schema)}.{quote(self._name)}"
         self._select = f"SELECT section, page, body FROM {self._table} WHERE section = ANY ($1)"
         self._exists = self._was_found = self._head_stays = False
+        self._is_empty = False
+        """This attempt has created the table, and written nothing to it yet."""
         self._head: list[Page] | None = None
         """The head as this attempt read it, if the lock or a snapshot keeps it so."""
 
@@ -81,10 +83,10 @@ class Ledger:
         self._partition, self._head = partition, None
 
     def begin(self, *, write: bool) -> None:
-        """Open the attempt's transaction, with the lock if it may write, and find out whether the table exists.
+        """Open the attempt's transaction, with the lock if it may write.
 
-        For the next tenant of a column it is taken to be still there, so that all this goes out with the first read.
-        If it is gone, that read fails, and the attempt after it looks again.
+        For the next tenant of a column the table is taken to be still there, so that all this goes out with the first
+        read. If it is gone, that read fails, and the attempt after it looks again.
         """
         session, prefix = self._session, self._partition.prefix
         self._exists = self._was_found and bool(prefix) and not session.has_failed
@@ -92,10 +94,12 @@ class Ledger:
         if write:
             self._lock(_PARTITION_LOCK if prefix else _LEDGER_LOCK, self.home + prefix)
         self._head, self._head_stays = None, write or session.has_snapshot
-        if not self._exists:
-            self._look_for_table()
+        self._is_empty = False
 
-    def _look_for_table(self) -> None:
+    def look_for_table(self) -> None:
+        """Find out whether the table exists, unless `begin` has taken that for granted."""
+        if self._exists:
+            return
         query, names = (_AT_HOME, ()) if self._schema == self.home else (_ELSEWHERE, (self._schema, self._name))
         [(has_home, at_home, *elsewhere)] = self._session.rows(query, self.home, LEDGER, *names)
         self._exists = self._was_found = elsewhere[0] if elsewhere else at_home
@@ -122,8 +126,10 @@ class Ledger:
 
     def read_head_later(self, then: Callable[[list[str]], None]) -> None:
         """Queue a fresh read of the head, for a commit to check."""
+        if self._is_empty:
+            return then([])
         query, section = f"SELECT body FROM {self._table} WHERE section = $1", self._partition.prefix + HEAD
-        self._session.queue(query, section, on=[self._table], then=lambda rows: then([body for (body,) in rows]))
+        return self._session.queue(query, section, on=[self._table], then=lambda rows: then([body for (body,) in rows]))
 
     def read_partitions(self, names: Sequence[str], sections: Sequence[str]) -> Iterator[tuple[str, Page]]:
         """Yield the pages of these sections in many partitions, from one query."""
@@ -170,7 +176,8 @@ class Ledger:
         is_there = self._schema == self.home or session.rows(f"SELECT {_HAS_SCHEMA}", self._schema)[0][0]
         if not is_there and self._is_missing(self._schema, _HAS_SCHEMA, self._schema):
             session.run(f"CREATE SCHEMA {quote(self._schema)}")
-        if self._is_missing(self._table, _has_table(1, 2), self._schema, self._name):
+        self._is_empty = self._is_missing(self._table, _has_table(1, 2), self._schema, self._name)
+        if self._is_empty:
             if session.server_version >= _STORAGE_AT_CREATION_FROM:
                 columns = _COLUMNS.replace("body text", "body text STORAGE EXTERNAL")
                 session.run(f"CREATE TABLE {self._table} {columns} {_INLINE}")
@@ -192,23 +199,27 @@ class Ledger:
 
         while batch := waiting + list(islice(remaining, PAGES_AT_ONCE - len(waiting))):
             waiting.clear()
-            if sum(len(page.body or "") for page in batch) < COPY_FROM_CHARACTERS:
-                self._queue_replacement(batch)
+            is_small = sum(len(page.body or "") for page in batch) < COPY_FROM_CHARACTERS
+            if not self._is_empty:
+                (self._remove_few if is_small else self._remove_many)(batch)
+            self._is_empty = False
+            if is_small:
+                self._insert_few(_left_standing(batch))
             else:
-                self._remove(batch)
                 standing = making_more(_left_standing(batch))
                 self._session.copy(self._table, "section, page, body", standing, ("text", "int4", "text"))
 
-    def _queue_replacement(self, pages: Sequence[Page]) -> None:
-        """Queue the statements that remove these pages, and then insert those that have a body."""
+    def _remove_few(self, pages: Sequence[Page]) -> None:
         places = list(dict.fromkeys((page.section, page.number) for page in pages))
         bound = [part for section, number in places for part in (section, None if number is None else str(number))]
         self._session.queue(_deleting(self._table, len(places)), *bound, on=[self._table])
-        if standing := _left_standing(pages):
+
+    def _insert_few(self, standing: Sequence[Page]) -> None:
+        if standing:
             bound = [part for section, number, body in standing for part in (section, str(number), body)]
             self._session.queue(_inserting(self._table, len(standing)), *bound, on=[self._table])
 
-    def _remove(self, pages: Sequence[Page]) -> None:
+    def _remove_many(self, pages: Sequence[Page]) -> None:
         if sections := [page.section for page in pages if page.number is None]:
             self._session.queue(f"DELETE FROM {self._table} WHERE section = ANY ($1)", sections, on=[self._table])
         for section, own in groupby(pages, attrgetter("section")):

@@ -191,6 +191,18 @@ class Session:
         self._queued.append(Statement(query, parameters, on))
         return self._rows_of(self.flush()[-1])
 
+    def rows_later(self, query: str, *parameters: object, on: Sequence[str] = ()) -> Callable[[], list[Any]]:
+        """Queue a query, and return a call that gives its rows. That is good only until the attempt ends."""
+        answers: list[list[Any]] = []
+        self._queued.append(Statement(query, parameters, on, answers.append))
+
+        def rows() -> list[Any]:
+            if not answers:
+                self.flush()
+            return answers[0]
+
+        return rows
+
     def flush(self) -> list[PGresult]:
         """Run the queued statements, and return their results."""
         # psycopg would wait for ever for its own lock.

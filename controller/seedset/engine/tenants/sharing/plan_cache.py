@@ -31,6 +31,8 @@ class PlanCache:
     def __init__(self, run_one: Callable[[OpenRun], Report], *, write: bool) -> None:
         self._run_one, self._write = run_one, write
         self._plans: dict[tuple[bytes, frozenset[Page]], SharedPlan] = {}
+        self._last_used: dict[bytes, SharedPlan] = {}
+        """At most one, under its sources' key."""
         self._lock = threading.Lock()
 
     def run(self, opened: OpenRun) -> Report:
@@ -51,13 +53,19 @@ class PlanCache:
     def _repeat(self, opened: OpenRun) -> Report | None:
         """Return None, with nothing written, if the tenant needs a run of its own. That also reports any refusal."""
         driver, request, sources, _ = opened
-        if not any(map(_is_fresh, self._plans.values())):
+        if not (request.tenant and any(map(_is_fresh, self._plans.values()))):
             return None
         with suppress(UnlikeError, StaleError, RejectedError), in_attempt(driver, write=self._write):
+            asked, likely = None, self._last_used.get(sources.key)
+            with suppress(UnlikeError):  # Its reads then go out together with the ledger's.
+                asked = likely.ask(driver, request.tenant) if likely and _is_fresh(likely) else None
             ledger = LedgerState.of(driver.read_ledger(_compared_sections(opened)))
             plan = self._plans.get((sources.key, ledger.common))
-            if plan and _is_fresh(plan) and plan.request.decisions == request.decisions and request.tenant:
-                return plan.repeat(driver, request.tenant, ledger)
+            if plan and _is_fresh(plan) and plan.request.decisions == request.decisions:
+                self._last_used = {sources.key: plan}
+                if not (asked and asked.plan is plan):
+                    asked = plan.ask(driver, request.tenant)
+                return plan.repeat(driver, asked, ledger)
         return None
 
 

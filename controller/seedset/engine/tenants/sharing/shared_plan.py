@@ -1,6 +1,6 @@
 """One tenant's run, kept so that tenants who are alike can have its report and its commit."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple, Self
 
@@ -12,7 +12,7 @@ from seedset.engine.load.scopes import tenant_value
 from seedset.engine.tenants.sharing.id_columns import IdColumns, TableColumn
 from seedset.engine.tenants.sharing.ledger_writes import LedgerWrites, recorded_id_columns
 from seedset.engine.tenants.sharing.renumbering import Renumbering, UnlikeError
-from seedset.engine.tenants.sharing.transcript import Transcript, Writes
+from seedset.engine.tenants.sharing.transcript import Read, Transcript, Writes
 from seedset.ledger.header import OWNERS, without_digests
 from seedset.ledger.in_sync import catalog_digest
 from seedset.ledger.page_text import split_ids
@@ -40,6 +40,14 @@ class LedgerState(NamedTuple):
         return cls(read, frozenset(common), ids)
 
 
+class Questions(NamedTuple):
+    """The reads of a plan that have been started for one tenant."""
+
+    plan: "SharedPlan"
+    renumbering: Renumbering
+    reads: Sequence[Callable[[], Iterable[Values]] | None]
+
+
 class SharedPlan:
     """A finished run of one tenant. Any number of threads may repeat it at once."""
 
@@ -59,14 +67,25 @@ class SharedPlan:
         self._has_one_tenant_type = len(types) <= 1
         self._ledger_writes = LedgerWrites(transcript, inputs, plan) if transcript.commit else None
 
-    def repeat(self, driver: Driver, tenant: Tenant, ledger: LedgerState) -> Report:
-        """Make the same commit, if there was one, for another tenant, and return the report.
+    def ask(self, driver: Driver, tenant: Tenant) -> Questions:
+        """Compare another tenant's catalog, and start the reads that need no id. The driver must be in an attempt.
 
-        The driver must be in an attempt, in which `ledger` was read. Raises `UnlikeError` if the tenant is not alike.
+        Raises `UnlikeError` if the tenant is not alike.
         """
         self._compare_catalog(driver)
         renumbering = Renumbering(self._columns, self._tenant_values(driver, tenant))
-        self._compare_rows(driver, renumbering, ledger)
+        reads = [
+            _start(driver, renumbering, read) if self._needs_no_id(read) else None for read in self._transcript.reads
+        ]
+        return Questions(self, renumbering, reads)
+
+    def repeat(self, driver: Driver, asked: Questions, ledger: LedgerState) -> Report:
+        """Make the same commit, if there was one, for the tenant that was asked, and return the report.
+
+        `ledger` must have been read in the same attempt. Raises `UnlikeError` if the tenant is not alike.
+        """
+        renumbering = asked.renumbering
+        self._compare_rows(driver, asked, ledger)
         if self._header.is_stale(driver):
             raise UnlikeError
         writes = Writes((), (), ())
@@ -94,16 +113,23 @@ class SharedPlan:
             return dict.fromkeys(columns, tenant.value)
         return {(table, name): tenant_value(driver, self._catalogs[table], name, tenant) for table, name in columns}
 
-    def _compare_rows(self, driver: Driver, renumbering: Renumbering, ledger: LedgerState) -> None:
+    def _needs_no_id(self, read: Read) -> bool:
+        return not any((read.table.name, name) in self._columns.domains for name in read.match.by)
+
+    def _compare_rows(self, driver: Driver, asked: Questions, ledger: LedgerState) -> None:
+        renumbering = asked.renumbering
         for page, ids in self.ledger.ids.items():
             renumbering.pair(self._id_columns[page.section], ids, ledger.ids[page])
-        for read in self._transcript.reads:
-            match = renumbering.match(read.table.name, read.match)
-            found = list(driver.read(read.table, read.columns, match))
+        for read, started in zip(self._transcript.reads, asked.reads, strict=True):
+            found = list((started or _start(driver, renumbering, read))())
             renumbering.pair_rows(read.table.name, read.columns, read.found, found)
         for count in map(renumbering.pointers, self._transcript.counts):
             if driver.count_pointers(count.link, count.parent, count.keys) != count.counts:
                 raise UnlikeError
+
+
+def _start(driver: Driver, renumbering: Renumbering, read: Read) -> Callable[[], Iterable[Values]]:
+    return driver.read_later(read.table, read.columns, renumbering.match(read.table.name, read.match))
 
 
 def _are_alike(recorded: Mapping[TableName, Table], described: Mapping[TableName, Table]) -> bool:
