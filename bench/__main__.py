@@ -29,7 +29,7 @@ class Group(NamedTuple):
 
 
 GROUPS = {
-    "postgres": Group(loading.postgres),
+    "postgres": Group(loading.postgres, rounds=5),
     "sqlite": Group(loading.sqlite),
     "mysql": Group(loading.mysql, rounds=1),
     "rivals": Group(rivals, rounds=1),
@@ -38,7 +38,7 @@ GROUPS = {
     "pull": Group(pull),
     "sensitive": Group(sensitive, rounds=1),
     "columns": Group(columns),
-    "schemas": Group(schemas),
+    "schemas": Group(schemas, rounds=5),
     "sign_up": Group(sign_up, rounds=20),
     "impact": Group(impact, rounds=1),
     "chains": Group(chains, rounds=1),

@@ -13,7 +13,7 @@ from typing import Any, ClassVar
 
 import psycopg
 from psycopg.adapt import Transformer
-from psycopg.pq import Escaping
+from psycopg.pq import Escaping, TransactionStatus
 from psycopg.pq.abc import PGresult
 from pydantic_core import from_json, to_json
 
@@ -54,6 +54,7 @@ CHANGED_SETTINGS = (*SETTINGS, "plan_cache_mode", "parallel_setup_cost")
 """Every setting that an attempt may change, so that it can be put back."""
 
 _FIRST_RENEWAL = 8
+_IDLE = TransactionStatus.IDLE
 _LOCK_TIMEOUT = "55P03"
 _LOCKED = ("40P01", _LOCK_TIMEOUT)
 _TRY_AGAIN = ("40001", *_LOCKED)
@@ -164,7 +165,8 @@ class Session:
             self._undo()
 
     def _undo(self) -> None:
-        self._db.rollback()
+        if self._db.pgconn.transaction_status != _IDLE:
+            self._db.rollback()
 
     def literal(self, text: str) -> str:
         """Quote a text for a place in a statement that takes no parameter. It must hold no NUL character."""
