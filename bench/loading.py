@@ -125,6 +125,7 @@ def mysql(bench: Bench) -> Iterator[Figure]:
 def million(bench: Bench) -> Iterator[Figure]:
     count = bench.size(ROWS)
     [whole] = bench.race("PostgreSQL", (seedset, Items(10 * count)))
-    tenth, start_up = bench.in_full_rounds().race("PostgreSQL", (seedset, Items(count)), (seedset, Items(1)))
+    short = replace(bench, rounds=max(bench.rounds, 7))  # With nothing changed, a tenth is less than start-up.
+    tenth, start_up = short.race("PostgreSQL", (seedset, Items(count)), (seedset, Items(1)))
     for figure, sample in zip(growth_by_phase(f"{10 * count:,} rows", whole, tenth, start_up), whole, strict=True):
         yield replace(figure, mebibytes=sample.mebibytes, most_mebibytes=400)

@@ -123,7 +123,7 @@ class TransactionalDriver(ScanVettingDriver):
                 yield step, range(start, min(start + self.batch_rows, len(step.tickets)))
 
     def _check(self, commit: Commit) -> None:
-        self._check_head(commit.head)
+        require_head(commit.head, [page.body for page in self.read_ledger([HEAD])])
         for check in commit.rows_checks:
             if check.purpose is Purpose.INSERT and _unique_index_covers(check):
                 continue  # The insert itself will be refused, and the engine then plans again.
@@ -135,12 +135,8 @@ class TransactionalDriver(ScanVettingDriver):
             if self.count_pointers(pointers.link, pointers.parent, pointers.keys) != pointers.counts:
                 raise StaleError(f"rows of {pointers.link.child} changed during the run")
 
-    def _check_head(self, head: str | None) -> None:
-        """Raise `StaleError` unless the head is as it was read. A driver may put that off, but not past the commit."""
-        require_head(head, [page.body for page in self.read_ledger([HEAD])])
-
     def _check_rows(self, check: RowsCheck) -> None:
-        """Lock the rows, and raise `StaleError` unless they are as they were read. That too may be put off."""
+        """Lock the rows, and raise `StaleError` unless they are as they were read. A driver may put that off."""
         require_rows(check, self._lock_and_read(check))
 
     def _reserves_keys(self, steps: Sequence[Step], rows_checks: Sequence[RowsCheck]) -> bool:

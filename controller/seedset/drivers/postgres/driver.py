@@ -46,7 +46,6 @@ from seedset.driver_api import (
     keep_matching,
     qualified,
     quote,
-    require_head,
     require_rows,
     scanned_columns,
 )
@@ -115,6 +114,8 @@ class Postgres(TransactionalDriver):
         self._explicit_ids = sequences.ExplicitIds(session, self._name)
         self._steps: Sequence[Step] = ()
         self._has_deferred_work = False
+        self._whole_tables: dict[str, tuple[int, Callable[[], list[Values]]]] = {}
+        """The small tables that this attempt has read, by query, each with the most rows that it asked for."""
 
     def close(self) -> None:
         self._session.close()
@@ -136,7 +137,7 @@ class Postgres(TransactionalDriver):
             self._session.renew_plans()
 
     def end(self) -> None:
-        self._steps = ()
+        self._steps, self._whole_tables = (), {}
         self._session.roll_back()
 
     def use_partition(self, name: str | None) -> None:
@@ -307,8 +308,10 @@ class Postgres(TransactionalDriver):
     def _among_all_rows(self, table: Table, columns: Names, match: Match) -> Callable[[], Iterable[Values]]:
         """Read the whole table if it has not many more rows than the match has keys. A lookup is slower to plan."""
         name, most = self._name(table.name), len(match.keys) * SCAN_UP_TO_ROWS_PER_KEY
-        query = f"SELECT {texts(table, scanned_columns(columns, match))} FROM {name} t LIMIT {most + 1}"
-        rows = self._session.rows_later(query, on=[name])
+        query = f"SELECT {texts(table, scanned_columns(columns, match))} FROM {name} t"
+        if self._session.writing or query not in self._whole_tables:
+            self._whole_tables[query] = most, self._session.rows_later(f"{query} LIMIT {most + 1}", on=[name])
+        most, rows = self._whole_tables[query]
         return lambda: (
             keep_matching(rows(), columns, match) if len(rows()) <= most else self._look_up(table, columns, match)
         )
@@ -327,9 +330,6 @@ class Postgres(TransactionalDriver):
         self._has_deferred_work = commit.defers or any(step.table.rewrites for step in commit.steps)
         if commit.defers:
             self._session.defer_constraints([self._name(step.table.name) for step in commit.steps])
-
-    def _check_head(self, head: str | None) -> None:
-        self._ledger.read_head_later(partial(require_head, head))
 
     def _check_rows(self, check: RowsCheck) -> None:
         """Queue the check, to go out with the first write. If it fails, that write is undone with the transaction.

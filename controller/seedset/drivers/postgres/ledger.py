@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import groupby, islice
 from operator import attrgetter
+from typing import Any
 
 from seedset.driver_api import (
     HEAD,
@@ -75,6 +76,7 @@ class Ledger:
         self._exists = self._was_found = self._head_stays = False
         self._is_empty = False
         """This attempt has created the table, and written nothing to it yet."""
+        self._surroundings: Callable[[], list[Any]] | None = None
         self._head: list[Page] | None = None
         """The head as this attempt read it, if the lock or a snapshot keeps it so."""
 
@@ -107,10 +109,11 @@ class Ledger:
             raise SeedSetError(Reason.SCHEMA_MISMATCH, f"The database has no schema {self.home!r}")
         if at_home and not self._exists:
             raise self._not_moved()
+        self._surroundings = None if self._exists else self._ask_for_surroundings()
 
     def read(self, sections: Sequence[str]) -> Iterable[Page]:
         """Return the pages of these sections. With the head, they are few enough to come all at once."""
-        if not self._exists:
+        if not self._exists or self._is_empty:
             return ()
         if self._head is not None and list(sections) == [HEAD]:
             return self._head
@@ -123,13 +126,6 @@ class Ledger:
         if self._head_stays:
             self._head = [page for page in pages if page.section == HEAD]
         return pages
-
-    def read_head_later(self, then: Callable[[list[str]], None]) -> None:
-        """Queue a fresh read of the head, for a commit to check."""
-        if self._is_empty:
-            return then([])
-        query, section = f"SELECT body FROM {self._table} WHERE section = $1", self._partition.prefix + HEAD
-        return self._session.queue(query, section, on=[self._table], then=lambda rows: then([body for (body,) in rows]))
 
     def read_partitions(self, names: Sequence[str], sections: Sequence[str]) -> Iterator[tuple[str, Page]]:
         """Yield the pages of these sections in many partitions, from one query."""
@@ -150,12 +146,9 @@ class Ledger:
 
     def warnings(self) -> list[str]:
         """Return what the user should know before the table is created."""
-        if self._exists:
+        if self._exists or not self._surroundings:
             return []
-        by_schema = _PUBLISHED_BY_SCHEMA if self._session.server_version >= _SCHEMA_PUBLICATIONS_FROM else "$2 = ''"
-        taking_it_in = f"SELECT pubname::text FROM pg_publication p WHERE puballtables OR {by_schema}"
-        query = f"SELECT ARRAY({taking_it_in}), ({_KEPT_APART})"
-        [(publications, schema)] = self._session.rows(query, _name_elsewhere(self.home), self._schema)
+        [(publications, schema)] = self._surroundings()
         warnings = [
             f"Publication {name} will take in the new table {self._table}, and a subscriber that lacks it stops"
             f" replicating. Run this on each subscriber first: CREATE TABLE {self._table} {_COLUMNS}"
@@ -208,6 +201,13 @@ class Ledger:
             else:
                 standing = making_more(_left_standing(batch))
                 self._session.copy(self._table, "section, page, body", standing, ("text", "int4", "text"))
+
+    def _ask_for_surroundings(self) -> Callable[[], list[Any]]:
+        """Queue the query for the publications that would take a new table in, and for a ledger in another schema."""
+        by_schema = _PUBLISHED_BY_SCHEMA if self._session.server_version >= _SCHEMA_PUBLICATIONS_FROM else "$2 = ''"
+        taking_it_in = f"SELECT pubname::text FROM pg_publication p WHERE puballtables OR {by_schema}"
+        query = f"SELECT ARRAY({taking_it_in}), ({_KEPT_APART})"
+        return self._session.rows_later(query, _name_elsewhere(self.home), self._schema)
 
     def _remove_few(self, pages: Sequence[Page]) -> None:
         places = list(dict.fromkeys((page.section, page.number) for page in pages))

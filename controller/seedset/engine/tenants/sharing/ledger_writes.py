@@ -47,6 +47,7 @@ class LedgerWrites:
 
     def __init__(self, transcript: Transcript, inputs: MergeInputs, plan: Plan) -> None:
         assert transcript.commit
+        self._transcript = transcript
         *pages, self._owner_page = transcript.written_pages
         self._seed_key, self._id_columns = inputs.seed_key, recorded_id_columns(inputs)
         self._pages = [
@@ -78,6 +79,12 @@ class LedgerWrites:
             record = self._own_record(self._in_sync, renumbering, entries)
             page = Page(page.section, page.number, with_digests(without_digests(page.body or ""), record))
         yield page
+
+    def same_pages(self, renumbering: Renumbering, read: Iterable[Page], progress: Progress) -> Iterable[Page]:
+        """As `pages`, for a tenant that had the recorded one's ids before its steps ran."""
+        if progress.generated == self._transcript.generated:
+            return self._transcript.written_pages
+        return self.pages(renumbering, read, progress)
 
     def _own_record(self, recorded: InSyncRecord, renumbering: Renumbering, entries: Iterable[Page]) -> InSyncRecord:
         tables, digests = [], []

@@ -15,7 +15,7 @@ from seedset.engine.tenants.places import OpenRun
 from seedset.engine.tenants.sharing.id_columns import id_columns
 from seedset.engine.tenants.sharing.ledger_writes import recorded_id_columns
 from seedset.engine.tenants.sharing.renumbering import UnlikeError
-from seedset.engine.tenants.sharing.shared_plan import LedgerState, SharedPlan
+from seedset.engine.tenants.sharing.shared_plan import SharedPlan, ledger_state
 from seedset.engine.tenants.sharing.transcript import Recorder, Transcript
 from seedset.ledger.header import OWNERS
 
@@ -59,7 +59,7 @@ class PlanCache:
             asked, likely = None, self._last_used.get(sources.key)
             with suppress(UnlikeError):  # Its reads then go out together with the ledger's.
                 asked = likely.ask(driver, request.tenant) if likely and _is_fresh(likely) else None
-            ledger = LedgerState.of(driver.read_ledger(_compared_sections(opened)))
+            ledger = ledger_state(frozenset(driver.read_ledger(_compared_sections(opened))))
             plan = self._plans.get((sources.key, ledger.common))
             if plan and _is_fresh(plan) and plan.request.decisions == request.decisions:
                 self._last_used = {sources.key: plan}

@@ -1,8 +1,8 @@
 """One tenant's run, kept so that tenants who are alike can have its report and its commit."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import partial
-from typing import NamedTuple, Self
+from functools import lru_cache, partial
+from typing import NamedTuple
 
 from seedset.api.report import Report
 from seedset.api.run import Tenant
@@ -22,22 +22,23 @@ from seedset.ledger.pages import PageId
 class LedgerState(NamedTuple):
     """A tenant's pages before its run, split into what tenants that are alike have in common and what they don't."""
 
-    pages: Sequence[Page]
+    pages: frozenset[Page]
     common: frozenset[Page]
     ids: Mapping[PageId, Values]
 
-    @classmethod
-    def of(cls, pages: Iterable[Page]) -> Self:
-        """Split the pages of the head, of the owners and of entries."""
-        read, common, ids = list(pages), [], {}
-        for section, number, body in read:
-            text = body or ""
-            if section == OWNERS:
-                text = without_digests(text)
-            elif section != HEAD:
-                text, ids[PageId(section, number or 0)] = split_ids(text)
-            common.append(Page(section, number, text))
-        return cls(read, frozenset(common), ids)
+
+@lru_cache(maxsize=4)
+def ledger_state(pages: frozenset[Page]) -> LedgerState:
+    """Split the pages of the head, of the owners and of entries. Schemas often have the very same."""
+    common, ids = [], {}
+    for section, number, body in pages:
+        text = body or ""
+        if section == OWNERS:
+            text = without_digests(text)
+        elif section != HEAD:
+            text, ids[PageId(section, number or 0)] = split_ids(text)
+        common.append(Page(section, number, text))
+    return LedgerState(pages, frozenset(common), ids)
 
 
 class Questions(NamedTuple):
@@ -57,7 +58,7 @@ class SharedPlan:
         self.began, self.request, self.ledger = (
             transcript.began,
             inputs.request,
-            LedgerState.of(transcript.pages.values()),
+            ledger_state(frozenset(transcript.pages.values())),
         )
         self._transcript, self._columns, self._report = transcript, columns, report
         self._header = inputs.header
@@ -84,19 +85,21 @@ class SharedPlan:
 
         `ledger` must have been read in the same attempt. Raises `UnlikeError` if the tenant is not alike.
         """
-        renumbering = asked.renumbering
-        self._compare_rows(driver, asked, ledger)
+        renumbering, is_the_same = asked.renumbering, self._is_the_same(asked, ledger)
+        if not is_the_same:
+            self._compare_rows(driver, asked, ledger)
         if self._header.is_stale(driver):
             raise UnlikeError
         writes = Writes((), (), ())
         if self._transcript.writes:
-            writes = renumbering.writes(self._transcript.writes)
+            writes = self._transcript.writes if is_the_same else renumbering.writes(self._transcript.writes)
             driver.vet(writes.steps)
             if [*driver.vet_locks(*writes), *driver.warnings(writes.steps)] != self._transcript.driver_warnings:
                 raise UnlikeError
         if (recorded := self._transcript.commit) and self._ledger_writes:
             steps, rows_checks, pointers_checks = writes
-            record = partial(self._ledger_writes.pages, renumbering, ledger.pages)
+            pages = self._ledger_writes.same_pages if is_the_same else self._ledger_writes.pages
+            record = partial(pages, renumbering, ledger.pages)
             driver.commit(Commit(recorded.head, rows_checks, pointers_checks, steps, record, recorded.defers))
         return self._report
 
@@ -115,6 +118,14 @@ class SharedPlan:
 
     def _needs_no_id(self, read: Read) -> bool:
         return not any((read.table.name, name) in self._columns.domains for name in read.match.by)
+
+    def _is_the_same(self, asked: Questions, ledger: LedgerState) -> bool:
+        """Tell whether a tenant has the recorded one's very ids, as schemas often do. Then none is translated."""
+        columns, transcript = self._columns, self._transcript
+        if columns.tenant_values or columns.uuids or transcript.counts or ledger.pages != self.ledger.pages:
+            return False
+        reads = zip(transcript.reads, asked.reads, strict=True)
+        return all(started and list(zip(*started(), strict=True)) == read.found for read, started in reads)
 
     def _compare_rows(self, driver: Driver, asked: Questions, ledger: LedgerState) -> None:
         renumbering = asked.renumbering
