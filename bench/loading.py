@@ -129,3 +129,18 @@ def million(bench: Bench) -> Iterator[Figure]:
     tenth, start_up = short.race("PostgreSQL", (seedset, Items(count)), (seedset, Items(1)))
     for figure, sample in zip(growth_by_phase(f"{10 * count:,} rows", whole, tenth, start_up), whole, strict=True):
         yield replace(figure, mebibytes=sample.mebibytes, most_mebibytes=400)
+    yield _with_an_edit(bench, Items(10 * count))
+
+
+def _with_an_edit(bench: Bench, items: Items) -> Figure:
+    """One edit keeps the table's digest from answering, so all its rows are read."""
+    first, second = bench.releases(items).values()
+    with bench.servers.database("PostgreSQL") as database:
+        items.create(database)
+        seedset(database, first)
+        database.run("UPDATE items SET quantity = quantity + 1 WHERE code = 'item-0000000'")
+        sample = seedset(database, second)
+        database.run("UPDATE items SET quantity = quantity - 1 WHERE code = 'item-0000000'")
+        items.check(database, 2)
+    work = f"{items.count:,} rows, 1% changed and an edit kept"
+    return Figure(work, sample.seconds, mebibytes=sample.mebibytes, most_mebibytes=400)

@@ -278,3 +278,15 @@ def test_an_ignored_column_is_in_no_digest(created):
         return sorted(created.rows("SELECT body FROM _seedset_ledger WHERE section LIKE 'rows:%'"))
 
     assert ledger("one") == ledger("other")
+
+
+def test_an_edit_is_seen_on_a_page_that_also_has_an_entry_with_no_value(created):
+    rows = numbered(400)
+    created.apply(items(rows, onRemove="Delete"))
+    created.sql("CREATE TABLE uses (item_id integer REFERENCES items (id))")
+    created.sql("INSERT INTO uses SELECT id FROM items WHERE code = 'c000'")
+    wider = items([row | {"note": "none"} for row in rows[1:]], onRemove="Delete")
+    created.run(wider)
+    assert '"C000",false]' in created.ledger()
+    created.sql("UPDATE items SET name = 'Mine' WHERE code = 'c001'")
+    assert loading(created.request(wider))[0].counts["keepEdit"] == 1

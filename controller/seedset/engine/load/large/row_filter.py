@@ -12,7 +12,7 @@ from seedset.engine.load.large.eligibility import can_be_filtered
 from seedset.engine.load.large.filtered_table import FilteredTable
 from seedset.engine.load.large.large_seed import LargeSeed
 from seedset.engine.load.large.new_rows import NewRows
-from seedset.engine.load.large.settled_rows import match_entries
+from seedset.engine.load.large.settled_rows import entries_not_in_table, match_entries
 from seedset.engine.load.large.table_checks import TableChecks
 from seedset.ledger.header import OwnerRecord
 from seedset.ledger.headings import section_of
@@ -61,8 +61,8 @@ class RowFilter:
         is_intact = record is not None and self._checks.is_intact(table.catalog, record)
         if table.references and not is_intact:  # The table has ids where the entries have names.
             return whole
-        in_table = None if is_intact else set(map(hash, self._driver.read(table.catalog, table.columns)))
-        match = partial(match_entries, seed, self._driver, owner, in_table)
+        lacking = {} if is_intact else entries_not_in_table(self._driver, table)
+        match = partial(match_entries, seed, self._driver, owner, lacking)
         settled = match(by_text=by_text)
         if by_text and len(settled.unmatched) > MOST_UNKNOWN_TEXTS * len(seed):
             del settled  # Or both would be in memory.

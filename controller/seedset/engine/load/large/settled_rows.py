@@ -6,7 +6,7 @@ or failing that if a row of the table hashes alike.
 """
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
 from itertools import compress, repeat
@@ -68,19 +68,29 @@ class SettledRows:
         return self.recorded_digest - rows_digest(others)
 
 
+def entries_not_in_table(driver: Driver, table: BoundTable) -> dict[int | None, set[int]]:
+    """Return, by page, the hashes of the entries that no row equals. This is a pass of its own, to save memory."""
+    in_table, lacking = set(map(hash, driver.read(table.catalog, table.columns))), {}
+    for page in driver.read_ledger([section_of(table.catalog.name)]):
+        plain = PlainPage.of(page.body or "")
+        rows = (plain and plain.rows()) or [()]  # A page that is not all plain values must not pass for whole.
+        if hashes := set(map(hash, rows)) - in_table:
+            lacking[page.number] = hashes
+    return lacking
+
+
 def match_entries(
     seed: LargeSeed,
     driver: Driver,
     owner: str,
-    in_table: Collection[int] | None,
+    lacking: Mapping[int | None, Collection[int]],
     *,
     by_text: bool,
     left_out: Collection[int] = (),
 ) -> SettledRows:
     """Read a table's pages, and match their entries with the seed's rows, `by_text` or else by value.
 
-    `in_table` has the hash of each row of the table, or is None if the table has every entry. The rows whose digests
-    are `left_out` do not settle.
+    Neither the entries that the table is `lacking` settle, nor the rows whose digests are `left_out`.
     """
     table, settled = seed.table, SettledRows(driver, seed.table)
     pending = _by_text(seed) if by_text else _by_value(seed)
@@ -96,7 +106,8 @@ def match_entries(
         settled.page_digests[PageId(page.section, page.number or 0)] = page_digest(page)
         settled.are_in_todays_terms &= heading.owner == owner and columns_of(heading).is_current
         plain = PlainPage.of(page.body or "") if settled.are_in_todays_terms else None
-        found = list(map(pending.pop, _keys(plain, in_table, by_text=by_text), repeat(None))) if plain else []
+        keys = _keys(plain, lacking.get(page.number, ()), by_text=by_text) if plain else ()
+        found = list(map(pending.pop, keys, repeat(None)))
         rest = _set_aside(settled, page, plain, found, keep_body=not by_text) if plain and any(found) else page
         settled.pages.append(UnparsedPage(rest, heading))
     settled.unmatched = withheld.union(pending.values())
@@ -119,15 +130,15 @@ def _by_value(seed: LargeSeed) -> dict[int, int]:
     return rows
 
 
-def _keys(page: PlainPage, in_table: Collection[int] | None, *, by_text: bool) -> Sequence[Any]:
+def _keys(page: PlainPage, lacking: Collection[int], *, by_text: bool) -> Sequence[Any]:
     """Return what each entry is looked up by, or None for one that the table lacks."""
-    if by_text and in_table is None:
+    if by_text and not lacking:
         return page.sources
     hashes = list(map(hash, page.rows() or ()))
     keys = page.sources if by_text else hashes
     if len(keys) != len(hashes):
         return ()
-    return keys if in_table is None else [k if h in in_table else None for k, h in zip(keys, hashes, strict=True)]
+    return [None if each in lacking else key for key, each in zip(keys, hashes, strict=True)] if lacking else keys
 
 
 def _set_aside(settled: SettledRows, page: Page, plain: PlainPage, found: list[Any], *, keep_body: bool) -> Page:
