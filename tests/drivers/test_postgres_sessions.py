@@ -256,3 +256,13 @@ def test_a_digest_in_parallel_is_the_same_and_leaves_the_callers_setting(db, cli
     with in_attempt(driver, write=False):
         assert driver.digest_rows(table, ("code",), Match((), [()]), 2) == [None]
     assert client.execute("SHOW parallel_setup_cost").fetchall() == [("7",)]
+
+
+def test_a_commit_that_is_sent_behind_a_failing_statement_commits_nothing(db):
+    with closing(Session(Connection.parse(db.url))) as session:
+        session.begin(write=True)
+        session.queue("INSERT INTO roles (code, slot) VALUES ('a', 1)")
+        session.queue("SELECT FROM missing")
+        with pytest.raises(SeedSetError, match="missing"):
+            session.commit()
+        assert session.rows("SELECT count(*) FROM roles") == [(0,)]

@@ -48,3 +48,9 @@ def test_silences_catch_a_client_that_waits_for_ever(engine, monkeypatch):
 def test_failovers(mortal_postgres, seed):
     figures = failovers(mortal_postgres, 2, seed, ROWS)
     assert (figures["after"], figures["commits_lost"]) == (1, 1)
+
+
+def test_a_commit_that_is_lost_behind_the_ledgers_pages_leaves_no_lock(mortal_postgres):
+    """With so few rows, the pages go out together with the COMMIT."""
+    figures = silent_connections(mortal_postgres, 1, 1, rows=30, first=1)
+    assert (figures["commit_never_sent"], figures["new_connections_too"]) == (1, 1)

@@ -84,15 +84,20 @@ class Pipeline:
         pgconn, results = self._db.pgconn, list[PGresult]()
         with _in_libpq:
             pgconn.enter_pipeline_mode()
-            preparations = self._send(statements)
+            # The server's idle timeout runs only after a sync, and must run if the COMMIT is lost. If a statement
+            # before it has failed, the COMMIT rolls back.
+            syncs = 2 if len(statements) > 1 and statements[-1][0][0] == "COMMIT" else 1
+            preparations = self._send(statements[:-1] if syncs > 1 else statements)
             pgconn.pipeline_sync()
+            if syncs > 1:
+                self._send(statements[-1:])
+                pgconn.pipeline_sync()
         yield from generators.send(pgconn)
         try:
-            has_ended = False
-            while not has_ended:
+            while syncs:
                 if (yield _READABLE):
                     with _in_libpq:
-                        has_ended = self._receive(results)
+                        syncs = self._receive(results, syncs)
             pgconn.exit_pipeline_mode()
         except psycopg.OperationalError:
             # A server that ends the session says why first, and that is the better error.
@@ -119,18 +124,19 @@ class Pipeline:
                 pgconn.send_query_params(signature[0].encode(), values, signature[1], formats)
         return preparations
 
-    def _receive(self, results: list[PGresult]) -> bool:
-        """Add the results that have arrived, and return whether they are all there. libpq gives None after each."""
+    def _receive(self, results: list[PGresult], syncs: int) -> int:
+        """Add the results that have arrived, and return how many syncs are still to come."""
         pgconn = self._db.pgconn
         pgconn.consume_input()
-        while not pgconn.is_busy():
-            if result := pgconn.get_result():
+        while syncs and not pgconn.is_busy():
+            result = pgconn.get_result()
+            if result and result.status == _ENDED:
+                syncs -= 1
+            elif result:
                 results.append(result)
-                if result.status == _ENDED:
-                    return True
             elif pgconn.status == _BROKEN:
                 raise psycopg.OperationalError("the connection is lost")
-        return False
+        return syncs
 
     def _is_frequent(self, signature: _Signature) -> bool:
         if not signature[0].lstrip().startswith(_PLANNED) or len(self._prepared) >= MOST_PREPARED:
