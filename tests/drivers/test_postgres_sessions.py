@@ -208,7 +208,8 @@ def test_the_rows_after_a_stream_come_whole(db, driver):
 
 
 def test_a_prepared_statement_does_not_go_on_scanning_a_table_that_has_grown(db, driver):
-    db.sql("CREATE TABLE t (n integer PRIMARY KEY) WITH (autovacuum_enabled = off); ANALYZE t")
+    db.sql("CREATE TABLE t (n integer PRIMARY KEY) WITH (autovacuum_enabled = off)")
+    db.sql("INSERT INTO t VALUES (0); ANALYZE t")  # Version 13 takes an empty table for one of ten pages.
     session, scans = driver._session, []
     driver.use_partition("org_id=1")
     for number in range(40):
