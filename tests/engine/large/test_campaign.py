@@ -153,14 +153,17 @@ def play(databases, chance, releases, *, refers):
     for db in databases:
         db.sql(TABLES)
     for release in range(releases):
-        for _ in range(chance.randint(0, 3)):
+        is_random = release > 1  # A plain first load and a plain change, so that every history has the filter at work.
+        if release == 1:
+            seed.rows[0]["name"] = "changed"
+        for _ in range(chance.randint(0, 3) if is_random else 0):
             seed.change()
-        if release and chance.random() < 0.35:
+        if is_random and chance.random() < 0.35:
             act = random_act(chance, seed)
             for db in databases:
                 db.sql(act)
         take, resets = chance.choice([None, Take.SEED, Take.SEED, Take.LOCAL]), chance.choice(["", "*"])
-        tables = seed.tables(faulty=release and chance.random() < 0.1)
+        tables = seed.tables(faulty=is_random and chance.random() < 0.1)
         decisions = Decisions(for_all=take, resets=frozenset(resets))
         filtered, whole = (db.request(*tables, take=decisions) for db in databases)
         plan = run(filtered, write=False)
