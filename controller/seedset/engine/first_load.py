@@ -14,7 +14,7 @@ from seedset.driver_api.schema import Value, Values
 from seedset.driver_api.writes import Insert, LazyRows, Operands, Step
 from seedset.engine.load.inputs import MergeInputs
 from seedset.engine.load.large.filtered_table import AllRowsNeededError
-from seedset.engine.load.large.new_rows import NewRows
+from seedset.engine.load.large.new_rows import BLOCK_ROWS, NewRows
 from seedset.merge import ids
 from seedset.merge.model import Row
 from seedset.merge.plan import Plan
@@ -101,7 +101,9 @@ class _InsertedRows(LazyRows):
 
     def __iter__(self) -> Iterator[Operands]:
         rows = self.rows.rows(self.positions.start, self.positions.stop)
-        return chain.from_iterable(map(self._completed, batches(rows, 500))) if self.ids or self.added else rows
+        if not (self.ids or self.added):
+            return rows
+        return chain.from_iterable(map(self._completed, batches(rows, BLOCK_ROWS)))
 
     @overload
     def __getitem__(self, index: int) -> Operands: ...

@@ -1,4 +1,4 @@
-"""The rows of one source, held by column so that a million of them cost one pointer a cell."""
+"""The rows of one source, held by column so that a million of them need no object for each row."""
 
 from array import array
 from collections.abc import Callable, Mapping, Sequence

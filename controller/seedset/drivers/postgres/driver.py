@@ -209,7 +209,7 @@ class Postgres(TransactionalDriver):
     def read_later(self, table: Table, columns: Names, match: Match) -> Callable[[], Iterable[Values]]:
         if self._may_be_most_rows(table, match):
             return self._among_all_rows(table, columns, match)
-        if len(match.keys) >= SCAN_FROM_KEYS or not _are_few(table, match):
+        if not _are_few(table, match):
             return super().read_later(table, columns, match)
         query, bound = self._look_up_query(table, columns, match, "")
         return self._session.rows_later(query, *bound, on=[self._name(table.name)])
