@@ -192,7 +192,7 @@ def test_a_large_seed_is_not_even_parsed(db):
     seed = roles(*(f"code: c{n}, name: {'x' * 1000}" for n in range(300)))
     seed["rowsFrom"], text = [{"configMapKeyRef": {"name": "rows", "key": "a"}}], seed.pop("rows")
     db.run(seed, secrets={"a": text})
-    with patch.object(sources, "parse_texts", side_effect=AssertionError):
+    with patch.object(sources, "parse_sources", side_effect=AssertionError):
         assert db.run(seed, secrets={"a": text}).outcome == "InSync"
     assert db.run(seed, secrets={"a": text + "- {"}).error.reason == "InvalidRows"
     revision, db.url = db.plan(seed, secrets={"a": text}).revision, "sqlite:///no/such/folder/app.db"

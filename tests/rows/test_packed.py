@@ -4,9 +4,11 @@ import random
 
 import pytest
 
-from seedset.rows.packed import BLOCK, PackedCells, blocks_of, cells_at, encoded
-from seedset.rows.source_rows import Gap, Nested, Quoted
-from tests.rows.support import SEED
+from seedset.rows import digest, revision
+from seedset.rows.packed import BLOCK, PackedCells, blocks_of, cells_at, encoded, packed_texts
+from seedset.rows.source_rows import Gap, Nested, Quoted, SourceRows
+from seedset.util.batches import batches
+from tests.rows.support import SEED, table
 
 PLAIN = ["", "a", "0", "b", "-", "Köln", "\ud800"]
 MARKED = [None, Gap.BLANK, Gap.LEFT_OUT, Quoted("a"), Quoted(""), Nested("[]"), "[]"]
@@ -34,11 +36,13 @@ def test_every_way_of_reading_gives_the_cells(choices, count):
 
 
 @pytest.mark.parametrize("odd", ["a", "\x01b", "a\0b"])
-@pytest.mark.parametrize(("marker", "meaning"), [("", Gap.BLANK), ("NULL", None)])
+@pytest.mark.parametrize(
+    ("marker", "meaning"), [("", Gap.BLANK), ("NULL", None), ("NULL\0NULLs", None), ("\x01b", None)]
+)
 def test_a_marker_among_texts_stands_for_its_meaning(odd, marker, meaning):
-    texts, packed = ["", "NULL", "x", odd] * (BLOCK // 4), PackedCells()
+    texts, packed = [marker, marker, marker, "NULL", "NULLs", "é", odd, ""] * (BLOCK // 8), PackedCells()
     for part in (texts, texts[:3], texts):
-        packed.extend_texts(part, marker, meaning)
+        packed.extend_texts(packed_texts(part), len(part), marker, meaning)
     assert list(packed) == [meaning if text == marker else text for text in (*texts, *texts[:3], *texts)]
 
 
@@ -48,3 +52,12 @@ def test_no_two_cells_are_encoded_alike():
     together = encoded(blocks_of(cells)[0])
     assert not any(b"\0" in text for text in alone + together)
     assert len(set(zip(alone + together, typed(cells) * 2, strict=True))) == len({*alone, *together})
+
+
+@pytest.mark.parametrize("choices", CHOICES)
+def test_a_revision_is_the_same_from_packed_blocks_as_from_their_cells(choices, monkeypatch):
+    cells = random.Random(SEED).choices(choices, k=20 * BLOCK)
+    arguments = [table(rows="[]")], [[SourceRows("a", {"a": cells}, range(len(cells)))]]
+    from_blocks = revision(*arguments)
+    monkeypatch.setattr(digest, "blocks_of", lambda cells: [tuple(part) for part in batches(cells, BLOCK)])
+    assert revision(*arguments) == from_blocks

@@ -14,7 +14,7 @@ from seedset.api.sources import Source
 from seedset.api.spec import SeedSetSpec
 from seedset.api.tables import TableSpec
 from seedset.api.tenants import matcher
-from seedset.rows import Fetched, SourceRows, fetch_texts, named_sources, parse_texts, revision
+from seedset.rows import Fetched, SourceRows, fetch_sources, named_sources, parse_sources, revision
 from seedset.rows.limits import MAX_BYTES
 from seedset.util.digests import stretch
 from seedset.util.release import RELEASE
@@ -22,9 +22,8 @@ from seedset.util.release import RELEASE
 MOST_ROWS_KEPT = 50_000
 """A larger seed is parsed again for a retry, which is rare. Keeping it would add to the memory of every run."""
 PARSED_LATER_FROM = 250_000
-"""A seed of so many characters is parsed only once the digest filter has let it through. A smaller one is parsed
+"""A seed of so many bytes is parsed only once the digest filter has let it through. A smaller one is parsed
 before connecting, so that a typing mistake never waits for the database."""
-_PIECE = 2**16
 
 NOT_OF_THE_SEED = {
     *("target", "interval", "retry_interval", "timeout", "suspend", "depends_on", "report", "ledger", "job"),
@@ -41,7 +40,7 @@ class Sources:
         self._unparsed: Iterator[Fetched] | None = None
         self._parsed: Sequence[Sequence[SourceRows]] | None = None
         self.key = b""
-        """Stands for the settings and the text that was last fetched. It is never stored or shown."""
+        """Stands for the settings and the content that was last fetched. It is never stored or shown."""
         self.revision = ""
         """The digest of what was last parsed."""
         self.conversions: dict[object, Any] | None = None
@@ -49,13 +48,13 @@ class Sources:
         self._for_tenants: dict[int, Self] = {}
         """The latest that each connection has used, since the next tenant mostly reads the same."""
         request.progress("Reading rows", 0, 0)
-        texts, fetched, size = self._fetch(), deque[Fetched](), 0
-        for text in texts:
-            fetched.append(text)
-            size += len(text) if isinstance(text, str) else MAX_BYTES
+        later, fetched, size = self._fetch(), deque[Fetched](), 0
+        for content in later:
+            fetched.append(content)
+            size += len(content) if isinstance(content, bytes) else MAX_BYTES
             if size >= MAX_BYTES:
                 break
-        self._unparsed = chain((fetched.popleft() for _ in range(len(fetched))), texts)
+        self._unparsed = chain((fetched.popleft() for _ in range(len(fetched))), later)
         if request.spec.tenants or not PARSED_LATER_FROM <= size < MAX_BYTES:
             self.parse()
 
@@ -73,9 +72,9 @@ class Sources:
         """Return the sources, parsing them unless they are kept. Call it before `take`, while no lock is held."""
         if self._parsed is None:
             self._request.progress("Reading rows", 0, 0)
-            tables, texts, self._unparsed = self._request.spec.tables, self._unparsed or self._fetch(), None
-            self._parsed = parse_texts(tables, texts)
-            next(texts, None)  # Its end sets `key`.
+            tables, fetched, self._unparsed = self._request.spec.tables, self._unparsed or self._fetch(), None
+            self._parsed = parse_sources(tables, fetched)
+            next(fetched, None)  # Its end sets `key`.
             self.revision = _with_tenant_patterns(revision(tables, self._parsed), tables)
         return self._parsed
 
@@ -107,22 +106,18 @@ class Sources:
         return [[source for _, source in named_sources(table)] for table in self._request.spec.tables]
 
     def _fetch(self) -> Iterator[Fetched]:
-        """Yield each source's text, and after the last set `key`."""
+        """Yield each source's content, and after the last set `key`."""
         spec = self._request.spec
         digest = hashlib.sha256(_settings(spec).encode())
-        for text in fetch_texts(spec.tables, self._request.resources):
-            if isinstance(text, str):
-                digest.update(_text_digest(text))
-            yield text
+
+        def digested(content: Fetched) -> Fetched:
+            if isinstance(content, bytes):
+                digest.update(hashlib.sha256(content).digest())
+            return content
+
+        # A loop's variable would keep the bytes in memory beside their text.
+        yield from map(digested, fetch_sources(spec.tables, self._request.resources))
         self.key = stretch(digest.digest(), b"seedset seed").encode() if _has_secrets(spec) else digest.digest()
-
-
-def _text_digest(text: str) -> bytes:
-    """Return the SHA-256 of a text, without a second copy of it in memory."""
-    digest = hashlib.sha256()
-    for start in range(0, len(text), _PIECE):
-        digest.update(text[start : start + _PIECE].encode(errors="surrogatepass"))
-    return digest.digest()
 
 
 def _settings(spec: SeedSetSpec) -> str:

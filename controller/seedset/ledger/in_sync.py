@@ -7,6 +7,7 @@ from hashlib import sha256
 from typing import Self
 
 from pydantic import ConfigDict
+from xxhash import xxh3_128_hexdigest
 
 from seedset.api.base import Tolerant
 from seedset.driver_api.contract import Page
@@ -26,7 +27,7 @@ class InSyncRecord(Tolerant):
     """The digests of a state in which the seed, the tables and the entries all agree."""
 
     seed: str
-    """Of the settings, the sources' text and `tables`."""
+    """Of the settings, the sources' content and `tables`."""
     catalog: str
     state: str
     """Of the rows and the pages of entries."""
@@ -96,7 +97,7 @@ def state_digest(seed_key: bytes, rows: Iterable[int | None], pages: Mapping[Pag
 
 def page_digest(page: Page) -> str:
     """Return the digest of a page's body."""
-    return _digest((page.body or "").encode(errors="surrogatepass"))
+    return xxh3_128_hexdigest((page.body or "").encode(errors="surrogatepass"))
 
 
 def _digest(data: bytes) -> str:

@@ -8,7 +8,7 @@ from seedset.rows.digest import revision
 from seedset.rows.faults import Fault, Faults, FaultsError
 from seedset.rows.keys import flatten_reference
 from seedset.rows.source_rows import Cell, Gap, Nested, Quoted, SourceRows
-from seedset.rows.tables import Fetched, fetch_texts, named_sources, parse_texts, read_tables, source_format
+from seedset.rows.tables import Fetched, fetch_sources, named_sources, parse_sources, read_tables, source_format
 from seedset.rows.values.columns import Reading, read_values
 from seedset.rows.values.times import normal_timestamp
 from seedset.rows.values.untyped import decode_untyped, encode_untyped
@@ -26,11 +26,11 @@ __all__ = [
     "SourceRows",
     "decode_untyped",
     "encode_untyped",
-    "fetch_texts",
+    "fetch_sources",
     "flatten_reference",
     "named_sources",
     "normal_timestamp",
-    "parse_texts",
+    "parse_sources",
     "read_tables",
     "read_values",
     "revision",

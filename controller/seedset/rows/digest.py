@@ -10,7 +10,7 @@ from typing import Any
 from xxhash import xxh3_64_intdigest
 
 from seedset.api.tables import TableSpec
-from seedset.rows.packed import BLOCK, blocks_of, encoded, is_plain, unpacked
+from seedset.rows.packed import BLOCK, blocks_of, encoded, marked_types, unpacked, without_marks
 from seedset.rows.source_rows import Cell, Gap, Nested, Quoted, SourceRows
 from seedset.util.batches import batches
 from seedset.util.digests import stretch
@@ -43,10 +43,20 @@ def _pieces(table: TableSpec, sources: Sequence[SourceRows]) -> Iterator[bytes]:
         yield _json([names, len(rows.lines), rows.overlay, rows.decimal, dict(rows.renamed_from)])
         for name in names:
             for blocks in batches(blocks_of(rows.columns[name]), _BATCH // BLOCK):
-                if all(map(is_plain, blocks)):  # The same pieces, with no need to unpack.
-                    yield from (b"", "\0".join(map(str, blocks)).encode(errors="surrogatepass"), b"")
+                packed = [block for block in blocks if isinstance(block, bytes)]
+                if len(packed) == len(blocks):
+                    yield from _packed_pieces(b"\0".join(packed))
                 else:
                     yield from _cell_pieces(list(chain.from_iterable(map(unpacked, blocks))))
+
+
+def _packed_pieces(cells: bytes) -> tuple[bytes, ...]:
+    """Return the same as `_cell_pieces`, with no need to unpack."""
+    tags = bytearray()
+    for index, kind in marked_types(cells):
+        tags = tags or bytearray(cells.count(0) + 1)
+        tags[index] = _TAGS[kind]
+    return bytes(tags), without_marks(cells), b""
 
 
 def _cell_pieces(cells: Sequence[Cell]) -> Iterator[bytes]:
@@ -72,10 +82,9 @@ def row_digests(rows: SourceRows) -> "array[int]":
     return digests
 
 
-def line_digests(lines: Iterable[str], reading: object) -> Iterator[int]:
+def line_digests(lines: Iterable[bytes], reading: object) -> Iterator[int]:
     """As `row_digests`, for rows that are each a line. `reading` is all that decides what a line means."""
-    texts = "\n".join(lines).encode(errors="surrogatepass").split(b"\n")
-    return map(xxh3_64_intdigest, texts, repeat(xxh3_64_intdigest(_json(reading))))
+    return map(xxh3_64_intdigest, lines, repeat(xxh3_64_intdigest(_json(reading))))
 
 
 def _json(value: object) -> bytes:

@@ -1,4 +1,4 @@
-"""Long columns, kept as one text for each block of cells. A cell that is an object of its own takes five times as much.
+"""Long columns, kept as UTF-8 in blocks of cells. A cell that is an object of its own takes five times the memory.
 
 Cells are joined by NUL. One that is not a plain text starts with U+0001, and a letter for its kind. A block in which a
 value has one of those two characters stays unpacked.
@@ -6,8 +6,8 @@ value has one of those two characters stays unpacked.
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, groupby
-from operator import eq
+from itertools import accumulate, chain, groupby, repeat
+from operator import eq, itemgetter
 from typing import Any, overload
 
 from seedset.rows.source_rows import Cell, Gap, Nested, Quoted
@@ -15,13 +15,15 @@ from seedset.rows.source_rows import Cell, Gap, Nested, Quoted
 BLOCK = 512
 """Few enough rows for all their cells to stay in the processor's cache."""
 
-Block = str | tuple[Cell, ...]
+Block = bytes | tuple[Cell, ...]
 
 _MARK = "\x01"
 _MARKS: dict[Any, str] = {None: f"{_MARK}0", Gap.LEFT_OUT: f"{_MARK}-", Gap.BLANK: f"{_MARK}b"}
 _MARKED: dict[Any, Cell] = {mark: cell for cell, mark in _MARKS.items()}
 _PREFIXES: dict[type, str] = {Quoted: f"{_MARK}q", Nested: f"{_MARK}n"}
 _KINDS = {prefix: kind for kind, prefix in _PREFIXES.items()}
+_TYPES = {ord(mark[1]): type(cell) for cell, mark in _MARKS.items()} | {ord(p[1]): kind for p, kind in _KINDS.items()}
+_MARKS_BUT_DASH = re.compile(f"{_MARK}[^-]?".encode())
 _has_prefix = re.compile("|".join(_KINDS)).search
 
 
@@ -42,15 +44,14 @@ class PackedCells(Sequence[Cell]):
         self._full += (_packed(rest[start : start + BLOCK]) for start in range(0, whole, BLOCK))
         del rest[:whole]
 
-    def extend_texts(self, texts: Sequence[str], marker: str, meaning: Gap | None) -> None:
-        """Add plain texts, of which those that equal `marker` stand for `meaning`. Quicker than `extend`."""
-        block = "\0".join(texts)
-        if self._rest or len(texts) != BLOCK or _MARK in block or block.count("\0") >= BLOCK:
-            self.extend(meaning if text == marker else text for text in texts)
-        elif marker in texts:
-            self._full.append("\0".join(map({marker: _MARKS[meaning]}.get, texts, texts)))
-        else:
-            self._full.append(block)
+    def extend_texts(self, block: Block, count: int, marker: str, meaning: Gap | None) -> None:
+        """Add a block of so many plain texts. Those that equal `marker` stand for `meaning`. Quicker than `extend`."""
+        if self._rest or count != BLOCK or isinstance(block, tuple) or "\0" in marker:
+            self.extend(meaning if text == marker else text for text in unpacked(block))
+            return
+        old, new, cells = _utf8(f"\0{marker}\0"), _utf8(f"\0{_MARKS[meaning]}\0"), b"\0%b\0" % block
+        # Twice, since neighbours share the NUL between them.
+        self._full.append(cells.replace(old, new).replace(old, new)[1:-1] if old in cells else block)
 
     def blocks(self) -> list[Block]:
         """Return the blocks. Each but the last has `BLOCK` cells."""
@@ -105,34 +106,52 @@ def cells_at(cells: Sequence[Cell], indexes: Sequence[int]) -> tuple[Cell, ...]:
     blocks, found = cells.blocks(), list[Cell]()
     for number, wanted in groupby(indexes, lambda index: index // BLOCK):
         block, places = blocks[number], [index % BLOCK for index in wanted]
-        if isinstance(block, str):
-            found += unpacked("\0".join(map(block.split("\0", places[-1] + 1).__getitem__, places)))
+        if isinstance(block, bytes):
+            found += unpacked(b"\0".join(map(block.split(b"\0", places[-1] + 1).__getitem__, places)))
         else:
             found += map(block.__getitem__, places)
     return tuple(found)
 
 
-def is_plain(block: Block) -> bool:
-    """Tell whether a block is plain texts, joined by NUL."""
-    return isinstance(block, str) and _MARK not in block
+def can_be_packed(text: str) -> bool:
+    """Tell whether any pieces of a text, in UTF-8 and joined by NUL, make a block."""
+    return "\0" not in text and _MARK not in text
+
+
+def packed_texts(texts: Sequence[str]) -> Block:
+    """Return a block of plain texts."""
+    return _utf8("\0".join(texts)) if can_be_packed("".join(texts)) else tuple(texts)
+
+
+def marked_types(block: bytes) -> Iterator[tuple[int, type]]:
+    """Yield the index and the type of each cell that is not a plain text."""
+    pieces = block.split(_MARK.encode())
+    indexes = accumulate(map(bytes.count, pieces, repeat(b"\0")))
+    return zip(indexes, map(_TYPES.__getitem__, map(itemgetter(0), pieces[1:])), strict=False)
+
+
+def without_marks(block: bytes) -> bytes:
+    """Return the cells' texts, joined by NUL. A cell that is left out has `-`, and NULL and a blank have none."""
+    return _MARKS_BUT_DASH.sub(b"", block) if ord(_MARK) in block else block
 
 
 def unpacked(block: Block) -> Sequence[Cell]:
     """Return a block's cells."""
-    if not isinstance(block, str):
+    if not isinstance(block, bytes):
         return block
-    texts = block.split("\0")
-    if _MARK not in block:
+    joined = block.decode(errors="surrogatepass")
+    texts = joined.split("\0")
+    if _MARK not in joined:
         return texts
-    if not _has_prefix(block):
+    if not _has_prefix(joined):
         return list(map(_MARKED.get, texts, texts))
     return [kind(text[2:]) if (kind := _KINDS.get(text[:2])) else _MARKED.get(text, text) for text in texts]
 
 
 def encoded(block: Block) -> list[bytes]:
     """Return bytes for each cell of a block. They hold no NUL, and are equal only for cells of one kind and text."""
-    if isinstance(block, str):
-        return block.encode(errors="surrogatepass").split(b"\0")
+    if isinstance(block, bytes):
+        return block.split(b"\0")
     return [f"{_MARK}r{type(cell).__name__}{cell!a}".encode() for cell in block]
 
 
@@ -145,4 +164,9 @@ def _packed(cells: Sequence[Any]) -> Block:
         texts = [_MARKS.get(cell) or _PREFIXES.get(type(cell), "") + cell for cell in cells]
     text = "\0".join(texts)
     has_own_marks = text.count(_MARK) > marked if marked else _MARK in text
-    return tuple(cells) if has_own_marks or text.count("\0") >= len(cells) else text
+    return tuple(cells) if has_own_marks or text.count("\0") >= len(cells) else _utf8(text)
+
+
+def _utf8(text: str) -> bytes:
+    """Half a surrogate pair passes, to be refused when its column is read."""
+    return text.encode(errors="surrogatepass")

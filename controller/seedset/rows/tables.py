@@ -25,28 +25,28 @@ _FORMATS = {".csv": "CSV", ".tsv": "CSV", ".json": "JSON", ".jsonl": "JSONL", ".
 
 PACKED_FROM_ROWS = 2000
 
-Fetched = str | SourceError
-"""A source's text, or why it cannot be had."""
+Fetched = bytes | SourceError
+"""A source's content, or why it cannot be had."""
 
 
 def read_tables(tables: Sequence[TableSpec], resources: Resources) -> list[list[SourceRows]]:
     """Fetch and parse every source. Return for each table its `rowsFrom`, then its `rows`, then its overlays."""
-    return parse_texts(tables, fetch_texts(tables, resources))
+    return parse_sources(tables, fetch_sources(tables, resources))
 
 
-def fetch_texts(tables: Sequence[TableSpec], resources: Resources) -> Iterator[Fetched]:
-    """Yield the text of each source, in the order of `read_tables`."""
+def fetch_sources(tables: Sequence[TableSpec], resources: Resources) -> Iterator[Fetched]:
+    """Yield the content of each source, in the order of `read_tables`."""
     for table in tables:
         for _, source in named_sources(table):
             secret = source.secret_key_ref is not None or any(column.sensitive for column in table.columns.values())
             try:
-                yield fetch.read_text(source, resources, secret)
+                yield fetch.read_bytes(source, resources, secret)
             except SourceError as error:
                 yield error
 
 
-def parse_texts(tables: Sequence[TableSpec], texts: Iterator[Fetched]) -> list[list[SourceRows]]:
-    """Parse what `fetch_texts` gives, and fail with the faults of all the sources together."""
+def parse_sources(tables: Sequence[TableSpec], fetched: Iterator[Fetched]) -> list[list[SourceRows]]:
+    """Parse what `fetch_sources` gives, and fail with the faults of all the sources together."""
     faults = Faults()
     reasons = set()
     room = limits.MAX_ROWS
@@ -54,8 +54,9 @@ def parse_texts(tables: Sequence[TableSpec], texts: Iterator[Fetched]) -> list[l
     for table in tables:
         parsed.append([])
         for name, source in named_sources(table):
+            builder = SourceRowsBuilder(room)
             try:
-                rows = _parse_source(name, source, table, next(texts), builder := SourceRowsBuilder(room), faults)
+                rows = _parse_source(name, source, table, _text(source, next(fetched)), builder, faults)
             except SourceError as error:
                 faults.add(name, error.line, error.cause)
                 reasons.add(error.reason)
@@ -87,11 +88,15 @@ def named_sources(table: TableSpec) -> Iterator[tuple[str, Source]]:
     yield from (entry for entry in listed if entry[1].overlay)
 
 
+def _text(source: Source, content: Fetched) -> str:
+    if isinstance(content, SourceError):
+        raise content
+    return fetch.as_text(source, content)
+
+
 def _parse_source(
-    name: str, source: Source, table: TableSpec, text: Fetched, builder: SourceRowsBuilder, faults: Faults
+    name: str, source: Source, table: TableSpec, text: str, builder: SourceRowsBuilder, faults: Faults
 ) -> SourceRows:
-    if isinstance(text, SourceError):
-        raise text
     sensitive, syntax = source.secret_key_ref is not None, source_format(source)
     if not text or text.isspace():
         empty = {"CSV": "keep the header", "JSONL": "write rows: '[]' in its place"}.get(syntax, "write []")

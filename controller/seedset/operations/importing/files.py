@@ -16,7 +16,7 @@ from seedset.operations.importing.rails import RailsFixtures
 from seedset.operations.importing.records import Records
 from seedset.rows import Faults
 from seedset.rows.faults import SourceError
-from seedset.rows.fetch.text import read_text
+from seedset.rows.fetch.text import as_text, read_bytes
 from seedset.rows.mistakes import refuse_code_fence
 
 _STARTS_WITH_A_LIST = re.compile(r"(?:[ \t]*(?:---[ \t]*)?(?:#.*)?\n)*[ \t]*(?:--- +)?(?:\[|-\s)")
@@ -56,7 +56,8 @@ def _read(file: Path, records: Records, rails: RailsFixtures) -> None:
     if ending not in (".json", ".jsonl", ".yaml", ".yml"):
         advice = {".xls": "save it as .xlsx", ".ods": "save it as .xlsx", ".csv": "name it under a table's rowsFrom"}
         raise SourceError(None, f"import reads {_FORMATS}" + (f": {advice[ending]}" if ending in advice else ""))
-    text = read_text(Source.model_construct(file=str(file)), ManifestResources((), Path()), secret=False)
+    source = Source.model_construct(file=str(file))
+    text = as_text(source, read_bytes(source, ManifestResources((), Path()), secret=False))
     refuse_code_fence(text)
     if ending.startswith(".json") or _STARTS_WITH_A_LIST.match(text):
         read_django(str(file), ending, text, records)

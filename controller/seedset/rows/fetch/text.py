@@ -36,8 +36,8 @@ def file_name(source: Source) -> str:
     return name.lower()
 
 
-def read_text(source: Source, resources: Resources, secret: bool) -> str:
-    """Return the source's text, with line feeds for line ends. With `secret`, no message gives its digest."""
+def read_bytes(source: Source, resources: Resources, secret: bool) -> bytes:
+    """Return the source's content, unpacked. With `secret`, no message gives its digest."""
     data = _stored_bytes(source, resources)
     if len(data) > limits.MAX_BYTES:
         raise limits.too_large()
@@ -45,8 +45,11 @@ def read_text(source: Source, resources: Resources, secret: bool) -> str:
         # The plain digest of secret content would let it be guessed.
         actual = "" if secret else f": they have {found}"
         raise SourceError(None, f"its bytes do not match sha256{actual}", Reason.SOURCE_UNAVAILABLE)
-    if file_name(source).endswith(".gz"):
-        data = _gunzip(data)
+    return _gunzip(data) if file_name(source).endswith(".gz") else data
+
+
+def as_text(source: Source, data: bytes) -> str:
+    """Return a source's content as text, with line feeds for line ends."""
     text = _decode(data, source.encoding if source.encoding and source.text is None else "utf-8")
     return _with_line_feeds(text.removeprefix("\ufeff"))
 

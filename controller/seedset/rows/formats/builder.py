@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import chain, repeat
 
 from seedset.rows import limits
-from seedset.rows.packed import BLOCK, PackedCells
+from seedset.rows.packed import BLOCK, Block, PackedCells
 from seedset.rows.source_rows import Cell, Gap
 
 _LEFT_OUT = Gap.LEFT_OUT
@@ -48,13 +48,11 @@ class SourceRowsBuilder:
         for name, cells in self.columns.items():
             cells.extend(batch[name] if name in batch else repeat(_LEFT_OUT, len(lines)))
 
-    def add_texts(
-        self, batch: Mapping[str, Sequence[str]], lines: Sequence[int], marker: str, meaning: Gap | None
-    ) -> None:
+    def add_texts(self, batch: Mapping[str, Block], lines: Sequence[int], marker: str, meaning: Gap | None) -> None:
         """Add rows that have a plain text in every column. Those that equal `marker` stand for `meaning`."""
         self._make_room(batch, lines, None)
         for name, cells in self.columns.items():
-            cells.extend_texts(batch[name], marker, meaning)
+            cells.extend_texts(batch[name], len(lines), marker, meaning)
 
     def _make_room(self, batch: Collection[str], lines: Sequence[int], given: int | None) -> None:
         """Check the limits, start the columns that are new, and note the lines."""

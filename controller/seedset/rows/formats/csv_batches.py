@@ -7,12 +7,12 @@ from itertools import chain, count, islice
 from typing import NamedTuple
 
 from seedset.rows.faults import SourceError
-from seedset.rows.packed import BLOCK
+from seedset.rows.packed import BLOCK, Block, can_be_packed, packed_texts
 from seedset.util.batches import batches
 
 _CHUNK = 2**18
 
-Columns = Sequence[Sequence[str]]
+Columns = Sequence[Block]
 
 
 class ParsedBatch(NamedTuple):
@@ -24,27 +24,29 @@ class ParsedBatch(NamedTuple):
 
     def columns(self, width: int) -> Columns | None:
         """Return None unless every row has so many cells."""
-        return list(zip(*self.rows, strict=True)) if set(map(len, self.rows)) == {width} else None
+        is_even = set(map(len, self.rows)) == {width}
+        return list(map(packed_texts, zip(*self.rows, strict=True))) if is_even else None
 
 
 class UnquotedBatch(NamedTuple):
-    """Lines with no quote, each of which is a row. Splitting them all at once takes a third of the time of `csv`."""
+    """Lines with no quote, each of which is a row. Splitting them all at once takes a fifth of the time of `csv`."""
 
-    texts: Sequence[str]
+    texts: Sequence[bytes]
+    """In UTF-8."""
     lines: Sequence[int]
     delimiter: str
 
     @property
     def rows(self) -> list[list[str]]:
         """The cells of each line."""
-        return [text.split(self.delimiter) if text else [] for text in self.texts]
+        return [text.decode(errors="surrogatepass").split(self.delimiter) if text else [] for text in self.texts]
 
     def columns(self, width: int) -> Columns | None:
         """Return None unless every row has so many cells."""
-        delimiter, rows = self.delimiter, len(self.texts)
-        cells = f"{delimiter}\n{delimiter}".join(self.texts).split(delimiter)  # A line's end is a cell of its own.
-        is_even = len(cells) == rows * (width + 1) - 1 and cells[width :: width + 1].count("\n") == rows - 1
-        return [cells[index :: width + 1] for index in range(width)] if is_even else None
+        delimiter, rows = self.delimiter.encode(), len(self.texts)
+        cells = (delimiter + b"\n" + delimiter).join(self.texts).split(delimiter)  # A line's end is a cell of its own.
+        is_even = len(cells) == rows * (width + 1) - 1 and cells[width :: width + 1].count(b"\n") == rows - 1
+        return [b"\0".join(cells[index :: width + 1]) for index in range(width)] if is_even else None
 
 
 Batch = ParsedBatch | UnquotedBatch
@@ -53,9 +55,10 @@ Batch = ParsedBatch | UnquotedBatch
 def batches_from(text: str, offset: int, line: int, delimiter: str, *, is_spaced: bool) -> Iterator[Batch]:
     """Yield the rows from an offset on, which is the start of this line."""
     chunks = _chunks(text, offset)
-    if is_spaced or '"' in text or "\r" in text:
+    if is_spaced or '"' in text or "\r" in text or not can_be_packed(text):
         return _parsed(chunks, line, delimiter, is_spaced)
-    texts = chain.from_iterable(chunk.removesuffix("\n").split("\n") for chunk in chunks)
+    encoded = (chunk.removesuffix("\n").encode(errors="surrogatepass") for chunk in chunks)
+    texts = chain.from_iterable(chunk.split(b"\n") for chunk in encoded)
     parts = zip(count(line, BLOCK), batches(texts, BLOCK))
     return (UnquotedBatch(part, range(start, start + len(part)), delimiter) for start, part in parts)
 

@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from itertools import islice
-from operator import contains
+from typing import cast
 
 from seedset.api.errors import Reason
 from seedset.api.sources import Source
@@ -21,7 +21,7 @@ from seedset.rows.digest import line_digests
 from seedset.rows.faults import SourceError
 from seedset.rows.formats.builder import SourceRowsBuilder
 from seedset.rows.formats.csv_batches import Batch, Columns, ParsedBatch, UnquotedBatch, batches_from
-from seedset.rows.packed import PackedCells
+from seedset.rows.packed import PackedCells, unpacked
 from seedset.rows.source_rows import DELETE, RENAMED_FROM, Cell, Gap
 from seedset.rows.values.numbers import read_decimal
 
@@ -224,10 +224,11 @@ def _ends_in_totals(columns: Mapping[str, Sequence[Cell]], mark: str | None) -> 
 
 def _all_regular(columns: Columns, header: _Header, names: list[str]) -> bool:
     """A quick proof that `_sift` would keep every row."""
-    if all(map(contains, columns, header.cells)) or any(any(columns[index]) for index in header.unnamed):
+    if any(any(unpacked(columns[index])) for index in header.unnamed):
         return False
     first = next((index for index, name in enumerate(names) if name), 0)
-    return all(map(str.strip, columns[first]))
+    cells = cast("Sequence[str]", unpacked(columns[first]))
+    return header.cells[first] not in cells and all(map(str.strip, cells))
 
 
 def _sift(batch: Batch, header: _Header, names: list[str], fault: Callable[[int, str], None]) -> ParsedBatch:

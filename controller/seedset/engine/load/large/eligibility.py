@@ -41,7 +41,7 @@ def _may_have_decimal_commas(table: BoundTable, sources: Sequence[SourceRows]) -
     """One such number changes how the others of its column are read."""
     numbers = [name for name in table.columns if table.catalog.columns[name].kind in _NUMBERS]
     guessed = (rows.columns[name] for rows in sources if not rows.decimal for name in numbers if name in rows.columns)
-    return any(not isinstance(block, str) or "," in block for cells in guessed for block in blocks_of(cells))
+    return any(isinstance(block, tuple) or b"," in block for cells in guessed for block in blocks_of(cells))
 
 
 def _is_pointed_at(table: BoundTable, seeded: Collection[BoundTable]) -> bool:
