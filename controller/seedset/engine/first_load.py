@@ -35,8 +35,8 @@ def widened_plan(inputs: MergeInputs, plan: Plan) -> Plan:
         Inserts(label, by_label[label].key_columns) if label in by_label else list(changes)
         for label, changes in groupby(plan.changes, attrgetter("table"))
     ]
-    plan_id = ids.plan_id(plan.planned.writes, {table: rows.lines_by_key() for table, rows in new.items()})
-    return replace(plan, id=plan_id, changes=ManyChanges(parts))
+    inserts = {table: rows.json_by_key(ids.ROWS_PER_CHUNK) for table, rows in new.items()}
+    return replace(plan, id=ids.plan_id(plan.planned.writes, inserts), changes=ManyChanges(parts))
 
 
 def widened_schedule(inputs: MergeInputs, plan: Plan, ordered: Schedule) -> Schedule:

@@ -14,7 +14,7 @@ from seedset.merge.values import edits
 from seedset.util.batches import batches
 from seedset.util.digests import ID_LENGTH, short_id
 
-_ROWS_PER_CHUNK = 10_000
+ROWS_PER_CHUNK = 10_000
 
 
 def conflict_id(conflict: DetectedConflict) -> str:
@@ -45,7 +45,8 @@ def all_conflicts_id(ids: Iterable[str]) -> str | None:
 def plan_id(writes: Sequence[RowChange], all_inserts: Mapping[BoundTable, Iterable[bytes]] | None = None) -> str:
     """Return a digest of the writes. It does not depend on the order of rows, the time, or generated ids.
 
-    Where `writes` has only a sample of a table's inserts, `all_inserts` has each row's JSON, in the order of the keys.
+    Where `writes` has only a sample of a table's inserts, `all_inserts` has them all in the order of the keys, as
+    JSON lists of `ROWS_PER_CHUNK` rows.
     """
     groups: dict[tuple[BoundTable, WriteKind | None], list[tuple[object, ...]]] = defaultdict(list)
     for (table, kind), alike in groupby(writes, attrgetter("row.table", "kind")):
@@ -57,12 +58,8 @@ def plan_id(writes: Sequence[RowChange], all_inserts: Mapping[BoundTable, Iterab
         # Each starts with its key, and no two keys are equal. An insert's key may hold None, which has no order.
         contents.sort(key=table.key_of if kind is WriteKind.INSERT and table.spec.null_keys else None)
         digest.update(to_json([table.label, kind, table.columns]))
-        if all_inserts and table in all_inserts:
-            for lines in batches(all_inserts[table], _ROWS_PER_CHUNK):
-                digest.update(b"[%b]" % b",".join(lines))
-        else:
-            for chunk in batches(contents, _ROWS_PER_CHUNK):
-                digest.update(to_json(chunk))
+        for chunk in (all_inserts or {}).get(table) or map(to_json, batches(contents, ROWS_PER_CHUNK)):
+            digest.update(chunk)
     return short_id(digest.hexdigest(), secret=any(table.sensitive for table, _ in groups))
 
 

@@ -1,6 +1,5 @@
 """The pages and the digests of large first loads. They are made, as far as may be, while the server takes the rows."""
 
-from collections import deque
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from operator import itemgetter
@@ -14,6 +13,7 @@ from seedset.ledger.headings import Heading
 from seedset.ledger.page_text import ascii_lines, plain_bodies
 from seedset.ledger.table_pages import ROWS_PER_PAGE
 from seedset.merge.model import BoundTable
+from seedset.util.ahead import Ahead
 from seedset.util.batches import batches
 
 MOST_CHARACTERS_AHEAD = 2**24
@@ -28,43 +28,26 @@ class FirstLoads:
         inserts = [step for step in steps if isinstance(step, Insert)]
         self._inserted = {step.table.name: step.rows for step in inserts}
         self._awaited_ids = sum(len(step.tickets) * len(step.returning) for step in inserts)
-        self._later_pages = {table: self._pages(table) for table in inputs.new_rows}
-        self._early_pages = {table: deque[Page]() for table in inputs.new_rows}
-        self._later_terms: dict[BoundTable, Iterator[int]] = {}
-        self._sums = dict.fromkeys(inputs.new_rows, 0)
+        self._pages = {table: Ahead(self._pages_of(table)) for table in inputs.new_rows}
+        self._terms: dict[BoundTable, Ahead[int]] = {}
 
     def advance(self, progress: Progress) -> bool:
         """Make one more page, or digest one more block of rows, and tell whether there was any to do."""
-        if self._room > 0 and any(map(self._make_a_page, self._early_pages)):
+        if self._room > 0 and (page := next(filter(None, map(Ahead.advance, self._pages.values())), None)):
+            self._room -= len(page.body or "")
             return True
         has_ids = len(progress.generated) >= self._awaited_ids  # A reference is digested as its target's id.
-        return has_ids and any(self._digest_a_block(table, progress) for table in self._sums)
+        return has_ids and any(self._terms_of(table, progress).advance() is not None for table in self._pages)
 
     def pages(self, table: BoundTable) -> Iterator[Page]:
-        """Yield a table's pages. It can be done once, after the last `advance`."""
-        early = self._early_pages[table]
-        return chain((early.popleft() for _ in range(len(early))), self._later_pages[table])
+        """Yield a table's pages. It can be done once."""
+        return self._pages[table]
 
     def digest(self, table: BoundTable, progress: Progress) -> int:
-        """Return the `rows_digest` of a table's rows."""
-        while self._digest_a_block(table, progress):
-            pass
-        return self._sums[table]
+        """Return the `rows_digest` of a table's rows. It can be done once."""
+        return sum(self._terms_of(table, progress))
 
-    def _make_a_page(self, table: BoundTable) -> bool:
-        if page := next(self._later_pages[table], None):
-            self._early_pages[table].append(page)
-            self._room -= len(page.body or "")
-        return page is not None
-
-    def _digest_a_block(self, table: BoundTable, progress: Progress) -> bool:
-        if table not in self._later_terms:
-            self._later_terms[table] = self._terms(table, progress)
-        term = next(self._later_terms[table], None)
-        self._sums[table] += term or 0
-        return term is not None
-
-    def _pages(self, table: BoundTable) -> Iterator[Page]:
+    def _pages_of(self, table: BoundTable) -> Iterator[Page]:
         inputs = self._inputs
         new, pages = inputs.new_rows[table], inputs.pages[table.catalog.name]
         heading = Heading.of(table, inputs.owner.name, pages.released_types, pages.table_hints)
@@ -72,7 +55,12 @@ class FirstLoads:
         texts = plain_bodies(heading.content(), lines, new.digests, ROWS_PER_PAGE)
         return (Page(pages.section, number, body) for number, body in enumerate(texts, pages.next_number))
 
-    def _terms(self, table: BoundTable, progress: Progress) -> Iterator[int]:
+    def _terms_of(self, table: BoundTable, progress: Progress) -> Ahead[int]:
+        if table not in self._terms:
+            self._terms[table] = Ahead(self._block_digests(table, progress))
+        return self._terms[table]
+
+    def _block_digests(self, table: BoundTable, progress: Progress) -> Iterator[int]:
         if not table.references:
             return (lines_digest(block.split(b"\n")) for block in self._inputs.new_rows[table].blocks)
         rows = progress.resolve(self._inserted[table.catalog.name])

@@ -30,7 +30,8 @@ class NewRows:
         self.key_columns: Sequence[Any] = [PackedCells() for _ in seed.table.key]
         self.faulty: list[int] = []
         """The positions of the rows that the ordinary way must report on. With any, the rest is of no use."""
-        self.blocks = list(map(_as_lines, batches(chain.from_iterable(self._converted(seed)), BLOCK_ROWS)))
+        lines = map(to_json, chain.from_iterable(self._converted(seed)))
+        self.blocks = list(map(b"\n".join, batches(lines, BLOCK_ROWS)))
         """Each has a line for each of `BLOCK_ROWS` rows."""
         self.sample = sorted({0, *seed.one_for_each_name()})
         self._order = None if self.faulty else self._order_of_keys()
@@ -53,11 +54,13 @@ class NewRows:
         """Tell whether loading has left the sample's rows as they are here. It may respell a reference."""
         return not self.faulty and list(map(to_json, rows)) == list(self._lines_at(self.sample))
 
-    def lines_by_key(self) -> Iterator[bytes]:
-        """Yield each row's line, in the order of the keys. If that is not the seed's, it takes a few passes."""
+    def json_by_key(self, most: int) -> Iterator[bytes]:
+        """Yield JSON lists of so many rows, in the order of the keys. An unsorted seed takes a few passes."""
         if self._order is None:
-            return chain.from_iterable(block.split(b"\n") for block in self.blocks)
-        return chain.from_iterable(map(self._lines_at, batches(self._order, _SORTED_AT_ONCE)))
+            parts = (self.blocks_between(start, min(start + most, len(self))) for start in range(0, len(self), most))
+            return (_as_list(b"\n".join(blocks)) for blocks in parts)
+        lines = chain.from_iterable(map(self._lines_at, batches(self._order, _SORTED_AT_ONCE)))
+        return (b"[%b]" % b",".join(part) for part in batches(lines, most))
 
     def _converted(self, seed: LargeSeed) -> Iterator[Iterator[Values]]:
         for positions, columns in seed.converted():
@@ -94,12 +97,9 @@ class NewRows:
         return order
 
 
-def _as_lines(rows: Sequence[Values]) -> bytes:
-    """Return rows as lines of JSON. All at once is quicker, and right unless a value looks like a row's end."""
-    text = to_json(rows)[1:-1]
-    lines = text.replace(b"],[", b"]\n[")
-    return lines if lines.count(b"\n") == len(rows) - 1 else b"\n".join(map(to_json, rows))
+def _as_list(lines: bytes) -> bytes:
+    return b"[%b]" % lines.replace(b"\n", b",")
 
 
 def _as_rows(block: bytes) -> Iterator[Values]:
-    return map(tuple, from_json(b"[%b]" % block.replace(b"\n", b","), cache_strings=False))
+    return map(tuple, from_json(_as_list(block), cache_strings=False))
