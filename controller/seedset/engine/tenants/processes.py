@@ -19,8 +19,7 @@ from seedset.api.errors import Reason, SeedSetError
 T = TypeVar("T")
 
 _REPORT_SECONDS = 0.05
-_NUMBER_BYTES = 8
-_STOPPED = 1 << 62
+_STOPPED = 1 << 24
 
 
 class _Ending(NamedTuple):
@@ -30,30 +29,22 @@ class _Ending(NamedTuple):
 
 
 class SharedCounter:
-    """Hands out 0, 1, 2 and so on, each to one thread of any process. The next number waits in a pipe."""
+    """Hands out 0, 1, 2 and so on, each to one thread of any process. It is the offset of a file that they share."""
 
     def __init__(self) -> None:
-        self._out, self._in = os.pipe()
-        self._put(0)
+        self._file = os.open(__file__, os.O_RDONLY)  # Any regular file will do: it is never read.
 
     def take(self) -> int:
-        """Return the next number."""
-        number = int.from_bytes(os.read(self._out, _NUMBER_BYTES))
-        self._put(number + 1)
-        return number
+        """Return the next number. Moving an offset is atomic, so nobody waits for a lock."""
+        return os.lseek(self._file, 1, os.SEEK_CUR) - 1
 
     def stop(self) -> None:
         """Make every later number larger than any list is long."""
-        os.read(self._out, _NUMBER_BYTES)
-        self._put(_STOPPED)
+        os.lseek(self._file, _STOPPED, os.SEEK_CUR)
 
     def close(self) -> None:
-        """Close the pipe."""
-        os.close(self._out)
-        os.close(self._in)
-
-    def _put(self, number: int) -> None:
-        os.write(self._in, number.to_bytes(_NUMBER_BYTES))
+        """Close the file."""
+        os.close(self._file)
 
 
 def usable_cores() -> int:

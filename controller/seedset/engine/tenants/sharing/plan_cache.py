@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from typing import cast
 
 from seedset.api.report import Action, Outcome, Report
@@ -31,8 +32,8 @@ class PlanCache:
     def __init__(self, run_one: Callable[[OpenRun], Report], *, write: bool) -> None:
         self._run_one, self._write = run_one, write
         self._plans: dict[tuple[bytes, frozenset[Page]], SharedPlan] = {}
-        self._last_used: dict[bytes, SharedPlan] = {}
-        """At most one, under its sources' key."""
+        self._last_used: SharedPlan | None = None
+        self._ledger_state = lru_cache(maxsize=4)(ledger_state)  # Schemas often have the very same pages.
         self._lock = threading.Lock()
 
     def run(self, opened: OpenRun) -> Report:
@@ -56,13 +57,14 @@ class PlanCache:
         if not (request.tenant and any(map(_is_fresh, self._plans.values()))):
             return None
         with suppress(UnlikeError, StaleError, RejectedError), in_attempt(driver, write=self._write):
-            asked, likely = None, self._last_used.get(sources.key)
-            with suppress(UnlikeError):  # Its reads then go out together with the ledger's.
-                asked = likely.ask(driver, request.tenant) if likely and _is_fresh(likely) else None
-            ledger = ledger_state(frozenset(driver.read_ledger(_compared_sections(opened))))
+            asked, likely = None, self._last_used
+            if likely and likely.seed_key == sources.key and _is_fresh(likely):
+                with suppress(UnlikeError):  # Its reads then go out together with the ledger's.
+                    asked = likely.ask(driver, request.tenant)
+            ledger = self._ledger_state(frozenset(driver.read_ledger(_compared_sections(opened))))
             plan = self._plans.get((sources.key, ledger.common))
             if plan and _is_fresh(plan) and plan.request.decisions == request.decisions:
-                self._last_used = {sources.key: plan}
+                self._last_used = plan
                 if not (asked and asked.plan is plan):
                     asked = plan.ask(driver, request.tenant)
                 return plan.repeat(driver, asked, ledger)

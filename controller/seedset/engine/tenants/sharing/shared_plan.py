@@ -1,7 +1,7 @@
 """One tenant's run, kept so that tenants who are alike can have its report and its commit."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import lru_cache, partial
+from functools import partial
 from typing import NamedTuple
 
 from seedset.api.report import Report
@@ -27,9 +27,8 @@ class LedgerState(NamedTuple):
     ids: Mapping[PageId, Values]
 
 
-@lru_cache(maxsize=4)
 def ledger_state(pages: frozenset[Page]) -> LedgerState:
-    """Split the pages of the head, of the owners and of entries. Schemas often have the very same."""
+    """Split the pages of the head, of the owners and of entries."""
     common, ids = [], {}
     for section, number, body in pages:
         text = body or ""
@@ -55,11 +54,8 @@ class SharedPlan:
     def __init__(self, transcript: Transcript, columns: IdColumns, report: Report) -> None:
         assert transcript.merged
         inputs, plan = transcript.merged
-        self.began, self.request, self.ledger = (
-            transcript.began,
-            inputs.request,
-            ledger_state(frozenset(transcript.pages.values())),
-        )
+        self.began, self.request, self.seed_key = transcript.began, inputs.request, inputs.seed_key
+        self.ledger = ledger_state(frozenset(transcript.pages.values()))
         self._transcript, self._columns, self._report = transcript, columns, report
         self._header = inputs.header
         self._id_columns = recorded_id_columns(inputs)
