@@ -55,6 +55,7 @@ from seedset.driver_api.transactional import TransactionalDriver, commit_in_doub
 from seedset.driver_api.user_sql import cell_text, query_refused, query_timed_out, require_select
 from seedset.driver_api.uuid_bytes import packed_uuids
 from seedset.driver_api.writes import (
+    ALL_ROWS,
     Delete,
     Generated,
     Insert,
@@ -73,6 +74,7 @@ from seedset.rows.values.untyped import Number, may_be_json, parse_json
 from seedset.util.batches import batches
 
 __all__ = [
+    "ALL_ROWS",
     "ANSWER_SECONDS",
     "HEAD",
     "LEDGER",

@@ -21,7 +21,17 @@ from typing import ClassVar, Final, NamedTuple, Self, cast
 from seedset.api.errors import Reason, SeedSetError
 from seedset.driver_api.connection import Connection
 from seedset.driver_api.schema import Column, Key, Link, Names, Table, TableName, Value, Values
-from seedset.driver_api.writes import Generated, Insert, LazyRows, Match, Operands, PointersCheck, RowsCheck, Step
+from seedset.driver_api.writes import (
+    ALL_ROWS,
+    Generated,
+    Insert,
+    LazyRows,
+    Match,
+    Operands,
+    PointersCheck,
+    RowsCheck,
+    Step,
+)
 
 LEDGER: Final = "_seedset_ledger"
 HEAD: Final = "head"
@@ -327,7 +337,7 @@ class Driver(ABC):
 
     def digest_table(self, table: Table, columns: Names, most_rows: int, meanwhile: Callable[[], None]) -> int | None:
         """As `digest_rows`, of a whole table. A driver may call `meanwhile` while its server does the work."""
-        return self.digest_rows(table, columns, Match((), [()]), most_rows)[0]
+        return self.digest_rows(table, columns, ALL_ROWS, most_rows)[0]
 
     def export_warnings(self, name: TableName, table: Table | None) -> list[str]:
         """Return what the engine holds under this name that an export leaves out. `table` is None if there is none."""

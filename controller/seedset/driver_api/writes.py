@@ -8,7 +8,7 @@ from abc import abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from seedset.driver_api.schema import Key, Link, Names, Table, Value, Values
 
@@ -93,6 +93,10 @@ class Match:
 
     With these, `by` may be empty, and `keys` is then `[()]`.
     """
+
+
+ALL_ROWS: Final = Match((), [()])
+"""With no column to compare, every row matches."""
 
 
 class Purpose(Enum):

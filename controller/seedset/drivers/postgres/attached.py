@@ -10,6 +10,7 @@ from psycopg.pq.abc import PGresult
 from psycopg.rows import tuple_row
 
 from seedset.driver_api import Connection, Reason, SeedSetError
+from seedset.drivers.postgres.locks import AdvisoryLock
 from seedset.drivers.postgres.pipeline import Statement
 from seedset.drivers.postgres.session import CHANGED_SETTINGS, SETTINGS, Session, set_local
 
@@ -40,7 +41,7 @@ class AttachedSession(Session):
     def close(self) -> None:
         """Leave the connection open."""
 
-    def begin(self, *, write: bool) -> None:
+    def begin(self, *, write: bool, lock: AdvisoryLock | None = None) -> None:
         """Make a savepoint, and note the settings that a commit must put back."""
         self.has_failed = False
         status = self._db.info.transaction_status
@@ -48,7 +49,7 @@ class AttachedSession(Session):
             raise _unusable("its transaction has failed, and must be rolled back first")
         if status is TransactionStatus.IDLE and self._db.autocommit:
             self._has_own_transaction = True
-            self._open_transaction(write=write)
+            self._open_transaction(write=write, lock=lock)
             return
         current = ", ".join(f"current_setting('{name}')" for name in ("transaction_isolation", *CHANGED_SETTINGS))
         self.queue("SAVEPOINT seedset")
@@ -58,6 +59,8 @@ class AttachedSession(Session):
             raise _unusable(f"its transaction is {isolation}, which hides what others commit. Use read committed")
         settings = SETTINGS if write else SETTINGS | {"transaction_read_only": "on"}
         self.queue(set_local(settings))
+        if lock:
+            self.lock(lock)
 
     def renew_plans(self) -> None:
         """Leave the caller's plans alone. None is ours."""

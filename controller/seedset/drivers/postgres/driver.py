@@ -7,12 +7,10 @@ and locks the rows that it will write only once it has a plan.
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
-from functools import partial
 from typing import Self, cast
 
 from seedset.driver_api import (
-    SCAN_FROM_KEYS,
-    SCAN_UP_TO_ROWS_PER_KEY,
+    ALL_ROWS,
     Capability,
     Column,
     Commit,
@@ -43,31 +41,21 @@ from seedset.driver_api import (
     Update,
     Values,
     Wanted,
-    keep_matching,
     qualified,
     quote,
-    require_rows,
-    scanned_columns,
 )
 from seedset.drivers.postgres import digests, former_types, indexes, locks, sequences, user_queries
 from seedset.drivers.postgres.attached import AttachedSession
 from seedset.drivers.postgres.catalog import Catalog, PostgresColumn, PostgresTable
-from seedset.drivers.postgres.fragments import column_of, found_by, matching, texts, unnested
+from seedset.drivers.postgres.fragments import assigning, column_of, matching, texts, unnested
 from seedset.drivers.postgres.ledger import Ledger
 from seedset.drivers.postgres.moves import refuse_cascading_moves
-from seedset.drivers.postgres.session import (
-    CHUNK_ROWS,
-    LONGEST_NAME,
-    Session,
-    json_columns,
-    json_list,
-    set_local,
-)
+from seedset.drivers.postgres.reading import Reader, are_few
+from seedset.drivers.postgres.session import LONGEST_NAME, Session, json_columns, json_list, set_local
 from seedset.drivers.postgres.values import convert
 
 COPY_FROM_ROWS = 100
 
-_WORTH_A_SCAN = 20
 _REPLANS_FROM_STEPS = 100
 # FOR NO KEY UPDATE would let a child row in between the check and a delete, for the cascade to destroy.
 _ROW_LOCKS = {Purpose.UPDATE: "FOR NO KEY UPDATE", Purpose.REMOVE: "FOR UPDATE"}
@@ -107,6 +95,7 @@ class Postgres(TransactionalDriver):
 
     def _set_up(self, session: Session, connection: Connection) -> None:
         self._session, self._catalog = session, Catalog(session)
+        self._reader = Reader(session, self._name)
         self._schema = connection.schema
         self._ledger_schema = connection.ledger_schema
         self._partition, self._described = Partition(), RecentDescriptions()
@@ -114,8 +103,6 @@ class Postgres(TransactionalDriver):
         self._explicit_ids = sequences.ExplicitIds(session, self._name)
         self._steps: Sequence[Step] = ()
         self._has_deferred_work = False
-        self._whole_tables: dict[str, tuple[int, Callable[[], list[Values]]]] = {}
-        """The small tables that this attempt has read, by query, each with the most rows that it asked for."""
 
     def close(self) -> None:
         self._session.close()
@@ -137,7 +124,8 @@ class Postgres(TransactionalDriver):
             self._session.renew_plans()
 
     def end(self) -> None:
-        self._steps, self._whole_tables = (), {}
+        self._steps = ()
+        self._reader.end()
         self._session.roll_back()
 
     def use_partition(self, name: str | None) -> None:
@@ -198,21 +186,10 @@ class Postgres(TransactionalDriver):
         return self._session.rows(query, json_list(values))
 
     def read(self, table: Table, columns: Names, match: Match | None = None) -> Iterable[Values]:
-        if match is None:
-            return self._scan(table, columns)
-        if self._should_scan(table, match):
-            return keep_matching(self._scan(table, scanned_columns(columns, match)), columns, match)
-        if self._may_be_most_rows(table, match):
-            return self._among_all_rows(table, columns, match)()
-        return self._look_up(table, columns, match)
+        return self._reader.scan(table, columns) if match is None else self.read_later(table, columns, match)()
 
     def read_later(self, table: Table, columns: Names, match: Match) -> Callable[[], Iterable[Values]]:
-        if self._may_be_most_rows(table, match):
-            return self._among_all_rows(table, columns, match)
-        if not _are_few(table, match):
-            return super().read_later(table, columns, match)
-        query, bound = self._look_up_query(table, columns, match, "")
-        return self._session.rows_later(query, *bound, on=[self._name(table.name)])
+        return self._reader.read_later(table, columns, match, is_shared=self._partition.name is not None)
 
     def read_where(self, table: Table, columns: Names, condition: str) -> Iterable[Values]:
         # No alias, since the condition may spell a column as `roles.code`.
@@ -227,9 +204,9 @@ class Postgres(TransactionalDriver):
         return digests.of_scopes(self._session, table, name, columns, scopes, most_rows + 1)
 
     def digest_table(self, table: Table, columns: Names, most_rows: int, meanwhile: Callable[[], None]) -> int | None:
-        name, whole = self._name(table.name), Match((), [()])
+        name = self._name(table.name)
         with self._session.while_waiting(meanwhile):  # That takes as long, so one process of the server will do.
-            return digests.of_scopes(self._session, table, name, columns, whole, most_rows + 1)[0]
+            return digests.of_scopes(self._session, table, name, columns, ALL_ROWS, most_rows + 1)[0]
 
     def count_pointers(self, link: Link, parent: Table, keys: Sequence[Key]) -> dict[Key, int]:
         pointed, pointing = qualified("t", link.parent_columns), qualified("c", link.columns)
@@ -287,41 +264,6 @@ class Postgres(TransactionalDriver):
     def _name(self, table: TableName) -> str:
         return f"{quote(table.schema or self._home)}.{quote(table.name)}"
 
-    def _scan(self, table: Table, columns: Names) -> Iterable[Values]:
-        name = self._name(table.name)
-        return self._session.stream(f"SELECT {texts(table, columns)} FROM {name} t", on=[name])
-
-    def _look_up(self, table: Table, columns: Names, match: Match, lock: str = "") -> Iterable[Values]:
-        query, bound = self._look_up_query(table, columns, match, lock)
-        fetch = self._session.rows if _are_few(table, match) else self._session.stream
-        return fetch(query, *bound, on=[self._name(table.name)])
-
-    def _look_up_query(self, table: Table, columns: Names, match: Match, lock: str) -> tuple[str, list[str]]:
-        condition, bound = matching(table, match)
-        return f"SELECT {texts(table, columns)} FROM {self._name(table.name)} t WHERE {condition} {lock}", bound
-
-    def _may_be_most_rows(self, table: Table, match: Match) -> bool:
-        """Under a partition the table holds all tenants' rows."""
-        is_some = _WORTH_A_SCAN <= len(match.keys) <= CHUNK_ROWS
-        return is_some and self._partition.name is None and table.matches_exactly(match.by)
-
-    def _among_all_rows(self, table: Table, columns: Names, match: Match) -> Callable[[], Iterable[Values]]:
-        """Read the whole table if it has not many more rows than the match has keys. A lookup is slower to plan."""
-        name, most = self._name(table.name), len(match.keys) * SCAN_UP_TO_ROWS_PER_KEY
-        query = f"SELECT {texts(table, scanned_columns(columns, match))} FROM {name} t"
-        if self._session.writing or query not in self._whole_tables:
-            self._whole_tables[query] = most, self._session.rows_later(f"{query} LIMIT {most + 1}", on=[name])
-        most, rows = self._whole_tables[query]
-        return lambda: (
-            keep_matching(rows(), columns, match) if len(rows()) <= most else self._look_up(table, columns, match)
-        )
-
-    def _should_scan(self, table: Table, match: Match) -> bool:
-        if len(match.keys) < SCAN_FROM_KEYS or not table.matches_exactly(match.by):
-            return False
-        name, most = self._name(table.name), len(match.keys) * SCAN_UP_TO_ROWS_PER_KEY
-        return not self._session.run(f"SELECT FROM {name} OFFSET {most} LIMIT 1", on=[name])
-
     def _start_writing(self, commit: Commit) -> None:
         self._session.writing = True
         self._steps, self._explicit_ids = commit.steps, sequences.ExplicitIds(self._session, self._name)
@@ -338,10 +280,10 @@ class Postgres(TransactionalDriver):
         """
         table, lock = cast("PostgresTable", check.table), _ROW_LOCKS.get(check.purpose, "")
         is_plain = not (table.hides_rows or table.has_heirs or any(step.table.rewrites for step in self._steps))
-        if not (is_plain and check.purpose is not Purpose.INSERT and _are_few(table, check.match)):
-            return super()._check_rows(check)
-        query, bound = self._look_up_query(table, check.columns, check.match, lock)
-        return self._session.queue(query, *bound, on=[self._name(table.name)], then=partial(require_rows, check))
+        if is_plain and check.purpose is not Purpose.INSERT and are_few(table, check.match):
+            self._reader.queue_check(check, lock)
+        else:
+            super()._check_rows(check)
 
     def _while_waiting(self, work: Callable[[], object]) -> AbstractContextManager[object]:
         return self._session.while_waiting(work)
@@ -352,11 +294,11 @@ class Postgres(TransactionalDriver):
             name = self._name(table.name)
             self._session.run(f"LOCK TABLE {name} IN EXCLUSIVE MODE", on=[name])
         if not (lock and (table.hides_rows or table.has_heirs)):
-            return self._look_up(table, check.columns, check.match, lock)
+            return self._reader.look_up(table, check.columns, check.match, lock)
         # Lock first, then read: a policy for updates hides rows from the lock, and a wait hides an heir's columns.
         by = check.match.by
-        locked = set(self._look_up(table, by, check.match, lock))
-        found = list(self._look_up(table, by + check.columns, check.match))
+        locked = set(self._reader.look_up(table, by, check.match, lock))
+        found = list(self._reader.look_up(table, by + check.columns, check.match))
         if table.hides_rows and (skipped := [row[: len(by)] for row in found if row[: len(by)] not in locked]):
             cause = "row-level security lets this account read the row, but no UPDATE policy lets it lock or change it"
             raise RejectedError(table.name, None, cause, ticket=self._ticket_of(table, skipped[0]))
@@ -400,11 +342,8 @@ class Postgres(TransactionalDriver):
             resolved = replace(step, tickets=range(len(rows)), identities=identities, rows=rows)
             refuse_cascading_moves(self._session, name, resolved)
         self._explicit_ids.note(step, rows)
-        source, typed = unnested(step.table, step.columns + step.by)
-        assignments = ", ".join(f"{quote(each)} = {value}" for each, value in zip(step.columns, typed, strict=False))
         return self._session.run(
-            f"UPDATE {name} t SET {assignments} FROM {source}"
-            f" WHERE {found_by(step.table, step.by, typed[len(step.columns) :])}",
+            f"UPDATE {name} t {assigning(step.table, step.columns, step.by)}",
             *json_columns(rows, len(step.columns)),
             *json_columns(identities, len(step.by)),
             on=[name],
@@ -447,19 +386,10 @@ class Postgres(TransactionalDriver):
         return indexes.usable_indexes(self._session, self._name(table), columns)
 
     def _is_larger(self, table: TableName, rows: int) -> bool:
-        name = self._name(table)
-        return bool(self._session.run(f"SELECT FROM {name} OFFSET {rows} LIMIT 1", on=[name]))
+        return self._reader.is_larger(table, rows)
 
     def _matches_more(self, table: Table, match: Match, rows: int) -> bool:
-        name, (condition, bound) = self._name(table.name), matching(table, match)
-        return bool(
-            self._session.run(f"SELECT FROM {name} t WHERE {condition} OFFSET {rows} LIMIT 1", *bound, on=[name])
-        )
-
-
-def _are_few(table: Table, match: Match) -> bool:
-    """Return whether a match is sure to find so few rows that they come quicker all at once than streamed."""
-    return len(match.keys) <= CHUNK_ROWS and table.refuses_duplicates(match.by)
+        return self._reader.matches_more(table, match, rows)
 
 
 def _as_the_server_cuts(schema: str) -> str:

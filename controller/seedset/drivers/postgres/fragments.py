@@ -34,6 +34,14 @@ def unnested(table: Table, names: Names) -> tuple[str, Sequence[str]]:
     return source, [f"v.v{n}::{column_of(table, name).cast}" for n, name in enumerate(names, 1)]
 
 
+@lru_cache(maxsize=64)
+def assigning(table: Table, columns: Names, by: Names) -> str:
+    """Return an UPDATE from its SET on. Its parameters are the new values of `columns`, then the values of `by`."""
+    source, typed = unnested(table, columns + by)
+    assignments = ", ".join(f"{quote(name)} = {value}" for name, value in zip(columns, typed, strict=False))
+    return f"SET {assignments} FROM {source} WHERE {found_by(table, by, typed[len(columns) :])}"
+
+
 def found_by(table: Table, names: Names, values: Sequence[str]) -> str:
     """Return the condition that joins each row of `unnested` to the table's row with these values.
 
@@ -58,14 +66,20 @@ def matching(table: Table, match: Match) -> tuple[str, list[str]]:
     values = dict(zip(match.by, zip(*match.keys, strict=True), strict=True))
     fixed = {name: column[0] for name, column in values.items() if column.count(column[0]) == len(column)}
     varying = tuple(name for name in match.by if name not in fixed)
-    conditions = [f"{column} IS NULL" for column in qualified("t", match.nulls)]
+    condition = _condition(table, varying, tuple(fixed), match.nulls, min(len(match.keys), _ASSUMED_ROWS))
+    return condition, [*(json_list(values[name]) for name in varying), *fixed.values()]
+
+
+@lru_cache(maxsize=64)
+def _condition(table: Table, varying: Names, fixed: Names, nulls: Names, keys: int) -> str:
+    conditions = [f"{column} IS NULL" for column in qualified("t", nulls)]
     if varying:
         source, typed = unnested(table, varying)
         # The server may drop repeats by the list's collation, and then find a row once for each spelling of its key.
         collations = (column_of(table, name).collation for name in varying)
         typed = [f"{value} COLLATE {own}" if own else value for value, own in zip(typed, collations, strict=True)]
-        limit = f" LIMIT {len(match.keys)}" * (len(match.keys) < _ASSUMED_ROWS)
+        limit = f" LIMIT {keys}" * (keys < _ASSUMED_ROWS)
         conditions.append(f"({', '.join(qualified('t', varying))}) IN (SELECT {', '.join(typed)} FROM {source}{limit})")
     for number, name in enumerate(fixed, len(varying) + 1):
         conditions.append(f"t.{quote(name)} = ${number}::text::{column_of(table, name).cast}")
-    return " AND ".join(conditions) or "true", [*(json_list(values[name]) for name in varying), *fixed.values()]
+    return " AND ".join(conditions) or "true"

@@ -20,7 +20,8 @@ from seedset.driver_api import (
     partition_names,
     quote,
 )
-from seedset.drivers.postgres.session import LONGEST_NAME, SETTINGS, Session, set_local
+from seedset.drivers.postgres.locks import AdvisoryLock
+from seedset.drivers.postgres.session import LONGEST_NAME, Session
 
 PAGES_AT_ONCE = 256
 COPY_FROM_CHARACTERS = 50_000
@@ -33,11 +34,6 @@ _LEDGER_LOCK, _PARTITION_LOCK, _CREATION_LOCK = 0x5EED5E7, 0x5EED5E8, 0x5EED5E9
 _COLUMNS = '(section text COLLATE "C", page integer, body text NOT NULL, PRIMARY KEY (section, page))'
 _SCHEMA_PUBLICATIONS_FROM = 150000
 _STORAGE_AT_CREATION_FROM = 160000
-# The select list runs from left to right, so only the wait for this lock is long.
-_LOCK = (
-    f"{set_local({'lock_timeout': '10min'})}, pg_advisory_xact_lock($1::integer, $2::integer),"
-    f" set_config('lock_timeout', '{SETTINGS['lock_timeout']}', true)"
-)
 _HAS_SCHEMA = "EXISTS (SELECT FROM pg_namespace WHERE nspname = $1)"
 _PUBLISHED_BY_SCHEMA = """
 p.oid IN (SELECT pnpubid FROM pg_publication_namespace
@@ -92,9 +88,8 @@ class Ledger:
         """
         session, prefix = self._session, self._partition.prefix
         self._exists = self._was_found and bool(prefix) and not session.has_failed
-        session.begin(write=write)
-        if write:
-            self._lock(_PARTITION_LOCK if prefix else _LEDGER_LOCK, self.home + prefix)
+        lock = _lock(_PARTITION_LOCK if prefix else _LEDGER_LOCK, self.home + prefix)
+        session.begin(write=write, lock=lock if write else None)
         self._head, self._head_stays = None, write or session.has_snapshot
         self._is_empty = False
 
@@ -229,12 +224,8 @@ class Ledger:
 
     def _is_missing(self, name: str, exists: str, *parameters: str) -> bool:
         """Return whether an object is ours to create. If so, others who find it missing wait for this transaction."""
-        self._lock(_CREATION_LOCK, name)
+        self._session.lock(_lock(_CREATION_LOCK, name))
         return not self._session.rows(f"SELECT {exists}", *parameters)[0][0]
-
-    def _lock(self, kind: int, name: str) -> None:
-        """Queue the wait for an advisory lock, which is kept until the transaction ends."""
-        self._session.queue(_LOCK, str(kind), str(zlib.crc32(name.encode()) >> 1))
 
     def _not_moved(self) -> SeedSetError:
         old = f"{quote(self.home)}.{quote(LEDGER)}"
@@ -245,6 +236,10 @@ class Ledger:
         steps.append(f"ALTER TABLE {quote(self.home)}.{quote(self._name)} SET SCHEMA {quote(self._schema)}")
         message = f"ledger.schema is {self._schema!r}, but the ledger is still {old}. Move it: {'; '.join(steps)}"
         return SeedSetError(Reason.SCHEMA_MISMATCH, message)
+
+
+def _lock(kind: int, name: str) -> AdvisoryLock:
+    return kind, zlib.crc32(name.encode()) >> 1
 
 
 @lru_cache(maxsize=16)

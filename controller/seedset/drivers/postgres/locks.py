@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from seedset.driver_api import StaleError
 
+AdvisoryLock = tuple[int, int]
 Holder = tuple[str, int | None, str | None, str | None, int | None]
 """A table, and the process id, user, application and age in seconds of a transaction with a lock on it."""
 

@@ -111,9 +111,9 @@ class Session:
         """Close the connection."""
         self._db.close()
 
-    def begin(self, *, write: bool) -> None:
-        """Queue the statements that open a transaction."""
-        self._open_transaction(write=write)
+    def begin(self, *, write: bool, lock: locks.AdvisoryLock | None = None) -> None:
+        """Queue the statements that open a transaction, and the wait for a lock, if one is given."""
+        self._open_transaction(write=write, lock=lock)
         self._pipeline.transactions += 1
         self.has_failed = False
         if self._pipeline.transactions == PREPARED_FROM_TRANSACTION:
@@ -128,10 +128,14 @@ class Session:
         if self._renewals >= _FIRST_RENEWAL and self._renewals.bit_count() == 1:
             self.queue("DISCARD PLANS")
 
-    def _open_transaction(self, *, write: bool) -> None:
+    def lock(self, lock: locks.AdvisoryLock) -> None:
+        """Queue the wait for an advisory lock, which is kept until the transaction ends."""
+        self.queue(_LOCKING, *map(str, lock))
+
+    def _open_transaction(self, *, write: bool, lock: locks.AdvisoryLock | None) -> None:
         # An apply must see what was committed while it waited for the lock, which a snapshot would not.
         self.queue(f"BEGIN ISOLATION LEVEL {'READ COMMITTED' if write else 'REPEATABLE READ READ ONLY'}")
-        self.queue(_USUAL_SETTINGS)
+        self.queue(_USUAL_SETTINGS_AND_LOCKING if lock else _USUAL_SETTINGS, *map(str, lock or ()))
 
     def _prepare_if_direct(self, process_ids: list[Any]) -> None:
         """A pooler makes up the process id that it gives at login."""
@@ -401,7 +405,16 @@ def set_local(settings: Mapping[str, str]) -> str:
     return "SELECT " + ", ".join(f"set_config('{name}', '{value}', true)" for name, value in settings.items())
 
 
+def _set_and_lock(settings: Mapping[str, str]) -> str:
+    """A select list runs from left to right, so only the wait for this lock is long."""
+    before = set_local({**settings, "lock_timeout": "10min"})
+    after = set_local({"lock_timeout": SETTINGS["lock_timeout"]}).removeprefix("SELECT ")
+    return f"{before}, pg_advisory_xact_lock($1::integer, $2::integer), {after}"
+
+
 _USUAL_SETTINGS = set_local(SETTINGS)
+_USUAL_SETTINGS_AND_LOCKING = _set_and_lock(SETTINGS)
+_LOCKING = _set_and_lock({})
 
 
 def json_columns(rows: Sequence[Sequence[str | None]], width: int) -> list[str]:

@@ -7,7 +7,7 @@ from functools import partial
 from itertools import compress, count
 
 from seedset.driver_api.contract import Driver
-from seedset.driver_api.writes import Match
+from seedset.driver_api.writes import ALL_ROWS
 from seedset.engine.load.large.eligibility import can_be_filtered
 from seedset.engine.load.large.filtered_table import FilteredTable
 from seedset.engine.load.large.large_seed import LargeSeed
@@ -79,7 +79,7 @@ class RowFilter:
 
     def _has_nothing(self, table: BoundTable) -> bool:
         """Tell whether a table has no row, and no ledger name an entry for one."""
-        is_empty = self._driver.digest_rows(table.catalog, table.key, Match((), [()]), 0) == [0]
+        is_empty = self._driver.digest_rows(table.catalog, table.key, ALL_ROWS, 0) == [0]
         return is_empty and not list(self._driver.read_ledger([section_of(table.catalog.name)]))
 
 
