@@ -228,7 +228,8 @@ def require_head(head: str | None, found: Sequence[str | None]) -> None:
 
 def require_rows(check: RowsCheck, found: Iterable[Values]) -> None:
     """Raise `StaleError` unless these are the rows of the check."""
-    if Counter(found) != Counter(check.rows):
+    rows = list(found)
+    if rows != check.rows and Counter(rows) != Counter(check.rows):
         raise StaleError(f"rows of {check.table.name} changed during the run")
 
 

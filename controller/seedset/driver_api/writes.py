@@ -8,6 +8,7 @@ from abc import abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import cached_property
 from typing import Final, NamedTuple
 
 from seedset.driver_api.schema import Key, Link, Names, Table, Value, Values
@@ -93,6 +94,17 @@ class Match:
 
     With these, `by` may be empty, and `keys` is then `[()]`.
     """
+
+    @cached_property
+    def by_column(self) -> Mapping[str, Key]:
+        """Each column of `by`, with its part of every key."""
+        return dict(zip(self.by, zip(*self.keys, strict=True), strict=True)) if self.keys else {}
+
+    def with_columns(self, by_column: Mapping[str, Key]) -> "Match":
+        """Return the match with other keys, given as `by_column` has them."""
+        other = Match(self.by, list(zip(*by_column.values(), strict=True)), self.or_others, self.nulls)
+        vars(other)["by_column"] = by_column  # Fills the cache.
+        return other
 
 
 ALL_ROWS: Final = Match((), [()])

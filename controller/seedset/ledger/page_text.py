@@ -21,7 +21,7 @@ _ROWS = ',"rows":[['
 _BETWEEN_ROWS = "],["
 _SOURCES = ']],"sources":"'
 _FOUR_BYTE_STARTS = range(0xF0, 0xF5)
-_id_list = TypeAdapter(Values, config={"defer_build": True})
+_id_list = TypeAdapter(Values, config={"defer_build": True, "cache_strings": False})
 
 
 class SplitPage(NamedTuple):

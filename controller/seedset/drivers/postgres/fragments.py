@@ -63,7 +63,7 @@ def matching(table: Table, match: Match) -> tuple[str, list[str]]:
     """
     if not match.keys:
         return "false", []
-    values = dict(zip(match.by, zip(*match.keys, strict=True), strict=True))
+    values = match.by_column
     fixed = {name: column[0] for name, column in values.items() if column.count(column[0]) == len(column)}
     varying = tuple(name for name in match.by if name not in fixed)
     condition = _condition(table, varying, tuple(fixed), match.nulls, min(len(match.keys), _ASSUMED_ROWS))

@@ -81,7 +81,8 @@ class Pipeline:
         return (text, transformer.types or ()), values, transformer.formats
 
     def _exchange(self, statements: Sequence[_Bound]) -> Generator[Any, Any, list[PGresult]]:
-        pgconn, results = self._db.pgconn, list[PGresult]()
+        pgconn = self._db.pgconn
+        results: list[PGresult] = []
         with _in_libpq:
             pgconn.enter_pipeline_mode()
             # The server's idle timeout runs only after a sync, and must run if the COMMIT is lost. If a statement
@@ -111,7 +112,8 @@ class Pipeline:
 
     def _send(self, statements: Sequence[_Bound]) -> _Preparations:
         """Put the statements in libpq's buffer."""
-        pgconn, preparations = self._db.pgconn, _Preparations()
+        pgconn = self._db.pgconn
+        preparations: _Preparations = {}
         for place, (signature, values, formats) in enumerate(statements):
             name = self._prepared.get(signature)
             if name is None and self._is_frequent(signature):

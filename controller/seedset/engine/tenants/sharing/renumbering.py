@@ -2,7 +2,6 @@
 
 import uuid
 from collections.abc import Iterable, Mapping, Sequence
-from operator import itemgetter
 from typing import Any, TypeVar
 
 from seedset.driver_api.schema import Names, TableName, Value, Values
@@ -11,6 +10,7 @@ from seedset.engine.tenants.sharing.id_columns import Domain, IdColumns, TableCo
 from seedset.engine.tenants.sharing.transcript import Writes
 from seedset.merge.planned_state import uuid_for
 
+V = TypeVar("V", bound=Value)
 R = TypeVar("R", bound=tuple[Any, ...])
 
 
@@ -45,19 +45,22 @@ class Renumbering:
         theirs = list(zip(*found, strict=True))
         if len(theirs) != len(recorded):
             raise UnlikeError
-        named = {place: (table, name) for place, name in enumerate(columns) if found}
-        unpaired = [place for place, column in named.items() if not self._is_paired(column, recorded[place])]
-        expected = {place: self.values(named[place], recorded[place]) for place in named if place not in unpaired}
+        expected, unpaired = {}, {}
+        for place, (name, values) in enumerate(zip(columns, recorded, strict=bool(found))):
+            if self._is_paired((table, name), values):
+                expected[place] = self.values((table, name), values)
+            else:
+                unpaired[place] = table, name
         if any(values != theirs[place] for place, values in expected.items()):
             theirs = list(zip(*_in_order(expected, found), strict=True))
-        for place in unpaired:
-            self.pair(named[place], recorded[place], theirs[place])
+        for place, column in unpaired.items():
+            self.pair(column, recorded[place], theirs[place])
 
     def pair_generated(self, column: TableColumn, recorded: Iterable[Value], generated: Iterable[Value]) -> None:
         """Pair what inserts returned. That replaces any earlier pair, since a deleted row's id may be used again."""
         self._pairs.setdefault(column, {}).update(zip(recorded, generated, strict=True))
 
-    def values(self, column: TableColumn, values: Values) -> Values:
+    def values(self, column: TableColumn, values: tuple[V, ...]) -> tuple[V, ...]:
         """Return one column's values, translated."""
         pairs = self._pairs.get(column)
         return tuple(map(pairs.get, values, values)) if pairs else values
@@ -72,10 +75,11 @@ class Renumbering:
 
     def match(self, table: TableName, match: Match) -> Match:
         """Return a match, translated. Raises `UnlikeError` if it has an id that no row had."""
-        for place, column in enumerate((table, name) for name in match.by):
-            if column in self._columns.domains and not self._is_paired(column, map(itemgetter(place), match.keys)):
-                raise UnlikeError
-        return Match(match.by, self.rows(table, match.by, match.keys), match.or_others, match.nulls)
+        recorded = match.by_column
+        if not all(self._is_paired((table, name), values) for name, values in recorded.items()):
+            raise UnlikeError
+        translated = {name: self.values((table, name), values) for name, values in recorded.items()}
+        return match if translated == recorded else match.with_columns(translated)
 
     def pointers(self, check: PointersCheck) -> PointersCheck:
         """Return a count of pointers, translated."""
@@ -97,7 +101,7 @@ class Renumbering:
         )
 
     def _is_paired(self, column: TableColumn, values: Iterable[Value]) -> bool:
-        return column not in self._columns.domains or self._pairs[column].keys() >= set(values)
+        return column not in self._columns.domains or all(map(self._pairs[column].__contains__, values))
 
     def _step(self, step: Step) -> Step:
         name = step.table.name
