@@ -3,6 +3,7 @@
 Most runs end after that look, and imports are half their time. So `stages` and `rollout` are imported when needed.
 """
 
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from importlib import import_module
@@ -21,6 +22,7 @@ from seedset.engine.sources import Sources
 from seedset.engine.target import target_connection
 from seedset.engine.tenants.places import Connect, OpenRun, refuse_tenant_patterns
 from seedset.ledger.header import read_header
+from seedset.rows import SourceRows
 
 
 def run(request: Request, *, write: bool, connect: Connect = registry.connect) -> Report:
@@ -60,9 +62,9 @@ def _report_if_unchanged(opened: OpenRun, checks: TableChecks | None) -> Report 
     """Return the report if digests show that nothing has changed since the last commit. If not, make the checks."""
     driver, request, sources, _ = opened
 
-    def get_ready() -> None:
-        sources.digest_rows()
-        _import_stages()
+    def parse() -> Sequence[Sequence[SourceRows]]:
+        _import_stages()  # This too is done while the server works.
+        return sources.parse()
 
     with suppress(StaleError), in_attempt(driver, write=False):
         header = read_header(driver)
@@ -70,7 +72,7 @@ def _report_if_unchanged(opened: OpenRun, checks: TableChecks | None) -> Report 
         if revision := unchanged_revision(driver, header, request, sources):
             return reporting.unchanged(request, revision, previous_run(driver, owner, request.known_run))
         if checks:
-            checks.check_ahead(request.spec.tables, owner, get_ready)
+            checks.check_ahead(request.spec.tables, owner, parse)
     return None
 
 

@@ -78,11 +78,6 @@ class Sources:
             self.revision = _with_tenant_patterns(revision(tables, self._parsed), tables)
         return self._parsed
 
-    def digest_rows(self) -> None:
-        """Parse the sources and digest their rows, which the row filter will ask for."""
-        for rows in chain.from_iterable(self.parse()):
-            rows.row_digests()
-
     def take(self) -> Sequence[Sequence[SourceRows]]:
         """Return the sources, and let go of them if they are large, so that they are freed once they are converted."""
         parsed = self.parse()

@@ -41,7 +41,7 @@ class Note(Tolerant):
 class _Content(Tolerant):
     rows: list[tuple[Any, ...]]
     notes: dict[int, Note] = Field(default_factory=dict)
-    ids: list[Value] = Field([])
+    ids: list[Value] = Field(default_factory=list)
     sealed: Names = ()
     joint: dict[str, Salts] = Field(default_factory=dict)
 

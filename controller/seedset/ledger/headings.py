@@ -1,7 +1,7 @@
 """The heading of a page of entries: whose they are, and under which key, columns, types and hints they were written."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import Self
 
@@ -73,6 +73,10 @@ class HeadingReader:
 
     def __init__(self) -> None:
         self._known: dict[str, Heading] = {}
+
+    def __iter__(self) -> Iterator[Heading]:
+        """Yield each heading that has been read, once."""
+        return iter(self._known.values())
 
     def read(self, page: Page) -> Heading:
         """Return a page's heading."""

@@ -7,7 +7,7 @@ is known, `read_values` gives each value its one normal spelling, or the cause f
 from seedset.rows.digest import revision
 from seedset.rows.faults import Fault, Faults, FaultsError
 from seedset.rows.keys import flatten_reference
-from seedset.rows.source_rows import Cell, Gap, Nested, Quoted, SourceRows
+from seedset.rows.source_rows import Cell, Gap, Nested, Quoted, SourceRows, digests_of
 from seedset.rows.tables import Fetched, fetch_sources, named_sources, parse_sources, read_tables, source_format
 from seedset.rows.values.columns import Reading, read_values
 from seedset.rows.values.times import normal_timestamp
@@ -25,6 +25,7 @@ __all__ = [
     "Reading",
     "SourceRows",
     "decode_untyped",
+    "digests_of",
     "encode_untyped",
     "fetch_sources",
     "flatten_reference",

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from array import array
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, repeat
 from typing import Any
 
@@ -82,9 +82,10 @@ def row_digests(rows: SourceRows) -> "array[int]":
     return digests
 
 
-def line_digests(lines: Iterable[bytes], reading: object) -> Iterator[int]:
-    """As `row_digests`, for rows that are each a line. `reading` is all that decides what a line means."""
-    return map(xxh3_64_intdigest, lines, repeat(xxh3_64_intdigest(_json(reading))))
+def line_digester(reading: object) -> Callable[[Iterable[bytes]], list[int]]:
+    """Return what does for lines as `row_digests` does for rows. `reading` is all that decides what a line means."""
+    seed = xxh3_64_intdigest(_json(reading))
+    return lambda lines: list(map(xxh3_64_intdigest, lines, repeat(seed)))
 
 
 def _json(value: object) -> bytes:

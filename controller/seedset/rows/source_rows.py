@@ -1,7 +1,7 @@
 """The rows of one source, held by column so that a million of them need no object for each row."""
 
 from array import array
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
@@ -61,3 +61,8 @@ class SourceRows:
     """What may be a mistake, each with its line."""
     row_digests: Callable[[], "array[int]"] = field(default=lambda: array("Q"), compare=False, repr=False)
     """Gives a digest of each row's text, as it was parsed. They are made when first asked for."""
+
+
+def digests_of(sources: Iterable[SourceRows]) -> "array[int]":
+    """Return the digest of each row's text, source after source."""
+    return array("Q", b"".join(rows.row_digests() for rows in sources))

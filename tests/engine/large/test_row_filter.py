@@ -123,7 +123,7 @@ def test_where_texts_prove_nothing_values_are_compared_and_the_texts_recorded_an
         loaded.apply(items(numbered(COUNT, c009="Old")), digests=False)
     with patch.object(row_filter, "RELEASE", "99.0") if cause == "release" else nullcontext():
         assert loading(seed(c009="New"), write=True)[1] == [1]
-        with patch("seedset.engine.load.large.settled_rows._by_value", side_effect=AssertionError):
+        with patch("seedset.engine.load.large.row_filter.match_by_value", side_effect=AssertionError):
             assert loading(seed(c009="Newer"), write=True)[1] == [1]
 
 

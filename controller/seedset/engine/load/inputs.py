@@ -177,11 +177,11 @@ def _read_pages(
     filtered: Mapping[BoundTable, FilteredTable],
 ) -> RoutedPages:
     """Read the pages that the row filter has not, and tell each large table's `TablePages` what the filter found."""
-    settled = [each.settled for each in filtered.values() if each.settled]
+    settled = [each.settled.matches for each in filtered.values() if each.settled]
     routed = read_pages(driver, header, owner, tables, [page for rows in settled for page in rows.pages])
     for table, each in filtered.items():
         pages = routed.pages[table.catalog.name]
-        pages.settled = each.settled.bodies if each.settled else {}
+        pages.settled = each.settled.matches.bodies if each.settled else {}
         if each.has_old_digests and not routed.is_shared:
             pages.stale |= pages.own
     return routed._replace(digests=ChainMap(dict(routed.digests), *(rows.page_digests for rows in settled)))

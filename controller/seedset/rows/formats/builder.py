@@ -66,4 +66,4 @@ class SourceRowsBuilder:
         limits.check_density(width * after, self._given, lines[0])
         for name in new:
             self.columns[name] = PackedCells(repeat(_LEFT_OUT, before))
-        self.lines.extend(lines)
+        self.lines.fromlist(list(lines))

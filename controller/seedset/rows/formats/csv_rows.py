@@ -17,7 +17,7 @@ from seedset.api.errors import Reason
 from seedset.api.sources import Source
 from seedset.api.tables import TableSpec
 from seedset.rows import limits
-from seedset.rows.digest import line_digests
+from seedset.rows.digest import line_digester
 from seedset.rows.faults import SourceError
 from seedset.rows.formats.builder import SourceRowsBuilder
 from seedset.rows.formats.csv_batches import Batch, Columns, ParsedBatch, UnquotedBatch, batches_from
@@ -192,7 +192,7 @@ def _read_body(
 ) -> None:
     marker, meaning = ("", Gap.BLANK) if source.null_marker is None else (source.null_marker, None)
     builder.columns = {name: PackedCells() for name in names if name}
-    reading, filled, given = [names, header.delimiter, source.null_marker, source.decimal], 0, 0
+    digests_of_lines, filled, given = line_digester([names, header.delimiter, source.null_marker, source.decimal]), 0, 0
     for batch in _batches(text, header):
         if source.allow_short_rows:
             rows = batch.rows
@@ -207,7 +207,7 @@ def _read_body(
             named = {name: cells for name, cells in zip(names, columns, strict=True) if name}
             builder.add_texts(named, batch.lines, marker, meaning)
         if isinstance(batch, UnquotedBatch) and all(names):  # An ignored column may hold a secret.
-            builder.line_digests.extend(line_digests(batch.texts, reading))
+            builder.line_digests.fromlist(digests_of_lines(batch.texts))
 
 
 def _ends_in_totals(columns: Mapping[str, Sequence[Cell]], mark: str | None) -> bool:

@@ -11,15 +11,15 @@ from seedset.rows.values import numbers
 
 Convert = Callable[[str], str | None]
 
-_AMOUNT = re.compile(rf"(?:(?<![^\W\d])[.,]{{1,2}})?[0-9](?:[0-9{numbers.SEPARATORS}]*[0-9])?")
-_QUANTITY = re.compile(r"(?<![0-9])(?:[0-9]{1,3}(?:['’\s][0-9]{3})+(?![0-9:])|[0-9]+)(?:[.,][0-9]+)*")
-_FIELD = r'(?:"(?:[^"\\]|\\.)*+"|\\.|[^,"\\{}])*+'
+_AMOUNT = rf"(?:(?<![^\W\d])[.,]{{1,2}})?[0-9](?:[0-9{numbers.SEPARATORS}]*[0-9])?"
+_QUANTITY = r"(?<![0-9])(?:[0-9]{1,3}(?:['’\s][0-9]{3})+(?![0-9:])|[0-9]+)(?:[.,][0-9]+)*"
+_FIELD = r'(?s:"(?:[^"\\]|\\.)*+"|\\.|[^,"\\{}])*+'
 _BOUND = _FIELD.format(r")\]")
-_RANGE = re.compile(rf"([\[(])({_BOUND}),({_BOUND})([\])])", re.DOTALL)
-_ONE_RANGE = rf"\s*(?:{_RANGE.pattern}|empty)\s*"
-_ranges = re.compile(rf"{_ONE_RANGE}|\s*\{{(?:{_ONE_RANGE}(?:,{_ONE_RANGE})*|\s*)\}}\s*", re.DOTALL | re.I).fullmatch
-_RECORD_FIELD = re.compile(rf"({_FIELD.format(')')})[,)]", re.DOTALL)
-_record = re.compile(rf"\((?:{_FIELD.format(')')},)*+{_FIELD.format(')')}\)", re.DOTALL).fullmatch
+_RANGE = rf"([\[(])({_BOUND}),({_BOUND})([\])])"
+_ONE_RANGE = rf"\s*(?:{_RANGE}|(?i:empty))\s*"
+_RANGES = rf"{_ONE_RANGE}|\s*\{{(?:{_ONE_RANGE}(?:,{_ONE_RANGE})*|\s*)\}}\s*"
+_RECORD_FIELD = rf"({_FIELD.format(')')})[,)]"
+_RECORD = rf"\((?:{_FIELD.format(')')},)*+{_FIELD.format(')')}\)"
 
 
 def read_money(text: str, mark: str | None, server_mark: str) -> str:
@@ -29,7 +29,7 @@ def read_money(text: str, mark: str | None, server_mark: str) -> str:
         if mark is None and server_mark == "," and numbers.has_two_readings(text):
             raise ValueError(numbers.AMBIGUOUS)
         return numbers.read_decimal(text, mark).replace(".", server_mark)
-    if len(amounts := _AMOUNT.findall(text)) != 1:
+    if len(amounts := re.findall(_AMOUNT, text)) != 1:
         raise ValueError("is not an amount of money")
     [amount] = amounts
     if mark not in (None, server_mark) and numbers.has_two_readings(amount):
@@ -54,21 +54,23 @@ def read_interval(text: str, mark: str | None) -> str:
         except ValueError as error:
             raise ValueError(f"has a quantity that {error}") from None
 
-    return _QUANTITY.sub(quantity, text)
+    return re.sub(_QUANTITY, quantity, text)
 
 
 def read_range(text: str, bound: Convert | None) -> str:
     """Read a range or a multirange. With no `bound`, the bounds stay as typed."""
-    if not _ranges(text):
+    if not re.fullmatch(_RANGES, text):
         raise ValueError('is not a range: write [low,high), with double quotes around a bound such as "1,5"')
-    return _RANGE.sub(
-        lambda found: f"{found[1]}{_part(found[2], bound, 'bound')},{_part(found[3], bound, 'bound')}{found[4]}", text
+    return re.sub(
+        _RANGE,
+        lambda found: f"{found[1]}{_part(found[2], bound, 'bound')},{_part(found[3], bound, 'bound')}{found[4]}",
+        text,
     )
 
 
 def read_record(text: str, fields: Sequence[Convert | None]) -> str:
     """Read a value of a composite type. A field with no reader stays as typed."""
-    typed = _RECORD_FIELD.findall(text.strip()[1:]) if _record(text.strip()) else []
+    typed = re.findall(_RECORD_FIELD, text.strip()[1:]) if re.fullmatch(_RECORD, text.strip()) else []
     if len(typed) != max(len(fields), 1):
         raise ValueError(f"is not {len(fields)} fields in parentheses, with double quotes around one that has a comma")
     return "(" + ",".join(_part(each, read, "field") for each, read in zip(typed, fields, strict=False)) + ")"

@@ -10,7 +10,8 @@ of them turns out to depend on a row that was left out, the attempt loads every 
 | `row_filter` | Which of their rows are loaded |
 | `table_checks` | Whether a table still holds just what its entries say |
 | `large_seed` | A table's sources, a chunk at a time |
-| `settled_rows` | Matches the seed's rows with the entries, by digests |
+| `entry_matches` | Matches the seed's rows with the entries, by digests |
+| `settled_rows` | The rows that were matched, and that the table has |
 | `new_rows` | The rows of a first load |
 | `filtered_table` | What later stages are told of the rows that were left out |
 """

@@ -1,6 +1,5 @@
 """A large table's sources, read so that only a chunk of their rows is ever unpacked."""
 
-from array import array
 from bisect import bisect_left
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -12,7 +11,7 @@ from seedset.driver_api.contract import Driver
 from seedset.engine.load.cells import CellConverter
 from seedset.engine.load.seed import SeedRows
 from seedset.merge.model import BoundTable
-from seedset.rows import Faults, SourceRows
+from seedset.rows import Faults, SourceRows, digests_of
 from seedset.rows.packed import BLOCK, blocks_of, cells_at, encoded
 
 CHUNK_ROWS = 16 * BLOCK
@@ -23,10 +22,7 @@ class LargeSeed:
 
     def __init__(self, driver: Driver, table: BoundTable, sources: Sequence[SourceRows]) -> None:
         self.table, self.sources, self._driver = table, sources, driver
-        self.digests = array("Q")
-        """Of each row's text."""
-        for rows in sources:
-            self.digests += rows.row_digests()
+        self.digests = digests_of(sources)
 
     def __len__(self) -> int:
         return len(self.digests)

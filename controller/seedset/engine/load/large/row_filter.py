@@ -1,19 +1,20 @@
 """Decides, for each large table of a run, which of its rows are loaded."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from itertools import compress, count
 
-from seedset.driver_api.contract import Driver
+from seedset.driver_api.contract import Driver, Page
 from seedset.driver_api.writes import ALL_ROWS
 from seedset.engine.load.large.eligibility import can_be_filtered
+from seedset.engine.load.large.entry_matches import EntryMatches, match_by_text, match_by_value
 from seedset.engine.load.large.filtered_table import FilteredTable
 from seedset.engine.load.large.large_seed import LargeSeed
 from seedset.engine.load.large.new_rows import NewRows
-from seedset.engine.load.large.settled_rows import entries_not_in_table, match_entries
+from seedset.engine.load.large.settled_rows import SettledRows, entries_not_in_table
 from seedset.engine.load.large.table_checks import TableChecks
+from seedset.engine.load.page_columns import PageColumns
 from seedset.ledger.header import OwnerRecord
 from seedset.ledger.headings import section_of
 from seedset.ledger.in_sync import TableDigests, catalog_digest, pages_digest
@@ -56,31 +57,43 @@ class RowFilter:
     def _without_settled(
         self, seed: LargeSeed, whole: FilteredTable, owner: str, record: TableDigests | None
     ) -> FilteredTable:
-        table, by_text = seed.table, not whole.has_old_digests
+        table = seed.table
         record = record if record and record.columns == table.columns else None
         is_intact = record is not None and self._checks.is_intact(table.catalog, record)
+        ahead = self._checks.take_matches(record, seed.digests) if record and is_intact else None
         if table.references and not is_intact:  # The table has ids where the entries have names.
             return whole
         lacking = {} if is_intact else entries_not_in_table(self._driver, table)
-        match = partial(match_entries, seed, self._driver, owner, lacking)
-        settled = match(by_text=by_text)
-        if by_text and len(settled.unmatched) > MOST_UNKNOWN_TEXTS * len(seed):
-            del settled  # Or both would be in memory.
-            settled = match(by_text=(by_text := False))
-        if not settled.are_in_todays_terms or (record and record.pages != pages_digest(settled.page_digests)):
+
+        def match(*, by_text: bool, left_out: Collection[int] = ()) -> EntryMatches:
+            pages = self._pages(table)
+            if by_text:
+                return match_by_text(seed.digests, pages, lacking, left_out)
+            return match_by_value(seed, pages, lacking, left_out)
+
+        matches = match(by_text=False) if whole.has_old_digests else ahead or match(by_text=True)
+        is_current = all(each.owner == owner and PageColumns(table, each).is_current for each in matches.headings)
+        if not is_current or (record and record.pages != pages_digest(matches.page_digests)):
             return replace(whole, has_old_digests=True)
-        witnesses = seed.one_for_each_name(settled.unmatched)
+        if matches.by_text and len(matches.unmatched) > MOST_UNKNOWN_TEXTS * len(seed):
+            del matches, ahead  # Or both would be in memory.
+            matches = match(by_text=False)
+        by_text, witnesses = matches.by_text, seed.one_for_each_name(matches.unmatched)
         if witnesses:
-            del settled
-            settled = match(by_text=by_text, left_out={seed.digests[position] for position in witnesses})
-        settled.recorded_digest = record.rows if record else None
-        loaded = list(compress(count(), map(settled.unmatched.__contains__, seed.digests)))
+            del matches
+            matches = match(by_text=by_text, left_out={seed.digests[position] for position in witnesses})
+        settled = SettledRows(self._driver, table, matches, record.rows if record else None)
+        loaded = list(compress(count(), map(matches.unmatched.__contains__, seed.digests)))
         return replace(whole, loaded=loaded, has_old_digests=not by_text, settled=settled, witnesses=witnesses)
+
+    def _pages(self, table: BoundTable) -> Iterator[Page]:
+        """The query starts only when the first is asked for, since converting rows needs the driver too."""
+        yield from self._driver.read_ledger([section_of(table.catalog.name)])
 
     def _has_nothing(self, table: BoundTable) -> bool:
         """Tell whether a table has no row, and no ledger name an entry for one."""
         is_empty = self._driver.digest_rows(table.catalog, table.key, ALL_ROWS, 0) == [0]
-        return is_empty and not list(self._driver.read_ledger([section_of(table.catalog.name)]))
+        return is_empty and not list(self._pages(table))
 
 
 def _settings(table: BoundTable) -> str:

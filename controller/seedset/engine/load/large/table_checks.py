@@ -1,40 +1,84 @@
-"""Tells whether a large table holds just what its entries say, by the digest that its last commit recorded."""
+"""Tells whether a large table holds just what its entries say, by the digest that its last commit recorded.
 
-from collections.abc import Callable, Iterable
+A server takes longer over that digest than we take to parse the seed. So it is asked for ahead of the first attempt,
+and the wait goes into parsing the sources and matching their rows with the entries.
+"""
+
+from array import array
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
 from seedset.api.tables import TableSpec
-from seedset.driver_api.contract import Driver, Wanted
+from seedset.driver_api.contract import Driver, Page, Wanted
 from seedset.driver_api.schema import Table
 from seedset.ledger.header import OwnerRecord
 from seedset.ledger.headings import section_of
 from seedset.ledger.in_sync import TableDigests
+from seedset.rows import SourceRows, digests_of
+
+if TYPE_CHECKING:
+    from seedset.engine.load.large.entry_matches import EntryMatches
+
+MOST_ROWS_MATCHED_AHEAD = 250_000
+"""The driver is busy during the digest, so the pages are read before it, and are in memory beside the seed's text."""
+
+Parse = Callable[[], Sequence[Sequence[SourceRows]]]
+"""Gives the sources of each table of the spec."""
 
 
 class TableChecks:
-    """The checks of one run."""
+    """The checks of one run. What was done ahead serves only once, and only while the ledger has the same record."""
 
     def __init__(self, driver: Driver) -> None:
         self._driver = driver
-        self._ahead: dict[TableDigests, bool] = {}
+        self._is_intact: dict[TableDigests, bool] = {}
+        self._matches: dict[TableDigests, tuple[array[int], EntryMatches]] = {}
 
-    def check_ahead(self, specs: Iterable[TableSpec], owner: OwnerRecord, meanwhile: Callable[[], None]) -> None:
-        """Check the tables just before the first attempt. A server does that while `meanwhile` runs."""
+    def check_ahead(self, specs: Sequence[TableSpec], owner: OwnerRecord, parse: Parse) -> None:
+        """Check the tables that have a record. The driver must be in an attempt."""
         driver, records = self._driver, {}
-        for spec in specs:
+        for position, spec in enumerate(specs):
             name = driver.table_name(spec.name, spec.schema_name)
             if record := owner.table_digests.get(section_of(name)):
-                records[Wanted(name, tuple(spec.key))] = record
+                records[Wanted(name, tuple(spec.key))] = position, record
         described = driver.describe(list(records)) if records else {}
-        for wanted, record in records.items():
-            if wanted.name in described:
-                self._ahead[record] = self._check(described[wanted.name], record, meanwhile)
+        for wanted, (position, record) in records.items():
+            if wanted.name in described and _can_be_checked(described[wanted.name], record):
+                self._check_ahead(described[wanted.name], record, position, parse)
 
     def is_intact(self, table: Table, record: TableDigests) -> bool:
-        """Tell whether a table has its recorded digest. The answer from ahead serves only once."""
-        checked = self._ahead.pop(record, None)
-        return self._check(table, record, lambda: None) if checked is None else checked
+        """Tell whether a table has its recorded digest."""
+        if record in self._is_intact:
+            return self._is_intact.pop(record)
+        return _can_be_checked(table, record) and self._has_digest(table, record, lambda: None)
 
-    def _check(self, table: Table, record: TableDigests, meanwhile: Callable[[], None]) -> bool:
-        if record.rows is None or not record.columns or not table.columns.keys() >= set(record.columns):
-            return False
+    def take_matches(self, record: TableDigests, digests: "array[int]") -> "EntryMatches | None":
+        """Return what `match_by_text` made of an intact table's pages and these rows, if that was done ahead."""
+        matched, matches = self._matches.pop(record, (None, None))
+        return matches if matched == digests else None
+
+    def _check_ahead(self, table: Table, record: TableDigests, position: int, parse: Parse) -> None:
+        pages: list[Page] = []
+        if record.count <= MOST_ROWS_MATCHED_AHEAD:
+            pages += self._driver.read_ledger([section_of(table.name)])
+
+        def meanwhile() -> None:
+            from seedset.engine.load.large.entry_matches import match_by_text  # Not for a run with nothing to do.
+
+            digests = digests_of(parse()[position])
+            if pages:
+                self._matches[record] = digests, match_by_text(digests, pages, {})
+                pages.clear()
+
+        self._is_intact[record] = self._has_digest(table, record, meanwhile)
+        if not self._is_intact[record]:
+            self._matches.pop(record, None)
+        elif pages:  # The driver did not have to wait.
+            meanwhile()
+
+    def _has_digest(self, table: Table, record: TableDigests, meanwhile: Callable[[], None]) -> bool:
         return self._driver.digest_table(table, record.columns, max(record.count, 0), meanwhile) == record.rows
+
+
+def _can_be_checked(table: Table, record: TableDigests) -> bool:
+    return record.rows is not None and bool(record.columns) and table.columns.keys() >= set(record.columns)
