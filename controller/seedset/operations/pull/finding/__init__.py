@@ -15,7 +15,7 @@ from seedset.engine.planning import make_plan
 from seedset.engine.queries import DatabaseQueries
 from seedset.engine.sources import Sources
 from seedset.engine.tenants.places import Connect, open_run
-from seedset.operations.pull.finding.drafts import KeptEdits, RowFilter
+from seedset.operations.pull.finding.drafts import KeptEdits, SelectedRows
 from seedset.operations.pull.finding.new_rows import new_rows
 from seedset.operations.pull.finding.records import as_findings
 from seedset.operations.pull.finding.references import keep_references_whole
@@ -44,7 +44,7 @@ def _attempt(driver: Driver, request: Request, sources: Sources, selection: Sele
         inputs = load_inputs(driver, request, sources)
         plan = make_plan(inputs, DatabaseQueries(driver))
         indexes = NaturalKeyIndexes(driver, lambda table: inputs.tables.get(table, ()))
-        wanted = RowFilter(driver, inputs, selection)
+        wanted = SelectedRows(driver, inputs, selection)
         kept = KeptEdits(inputs, plan, selection)
         table = wanted.table if selection.new else None
         added = new_rows(indexes, inputs, table) if table else []

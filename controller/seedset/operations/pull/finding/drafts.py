@@ -33,7 +33,7 @@ class Draft:
     obstacle: str | None = None
 
 
-class RowFilter:
+class SelectedRows:
     """The table and the keys that the user named."""
 
     def __init__(self, driver: Driver, inputs: MergeInputs, selection: Selection) -> None:
@@ -92,7 +92,7 @@ class KeptEdits:
             if conflict.kind is ConflictKind.REMOVED_BUT_EDITED and conflict.take is Take.LOCAL and is_asked:
                 self.drafts[row, None] = whole_row(row)
 
-    def choose(self, wanted: RowFilter, added: Sequence[Draft]) -> None:
+    def choose(self, wanted: SelectedRows, added: Sequence[Draft]) -> None:
         """Choose the drafts, and keep the conflicts, of the rows that the user asked for."""
         kept = [*(row for row, _ in self.drafts), *(row for row, _ in self._conflicts), *self._sensitive]
         rows = wanted.among(kept, [draft.row for draft in added])
