@@ -9,6 +9,8 @@ from functools import cached_property
 from itertools import chain, compress
 from typing import Any, Self
 
+from xxhash import xxh3_128_digest
+
 from seedset.api.run import Request
 from seedset.api.sources import Source
 from seedset.api.spec import SeedSetSpec
@@ -107,7 +109,7 @@ class Sources:
 
         def digested(content: Fetched) -> Fetched:
             if isinstance(content, bytes):
-                digest.update(hashlib.sha256(content).digest())
+                digest.update(xxh3_128_digest(content))
             return content
 
         # A loop's variable would keep the bytes in memory beside their text.

@@ -24,14 +24,15 @@ class _Lines(Tolerant):
     changes: list[tuple[Action, str, bool, list[Any]]] = Field(default_factory=list)
 
 
-def log_pages(run: Run, parts: Iterable[Iterable[Change]], conflicts: Sequence[Conflict]) -> Iterator[Page]:
-    """Yield the pages that log a run. Of its changes, only those to tables and to who manages a row are kept."""
+def log_pages(run: Run, changes: Iterable[str], conflicts: Sequence[Conflict]) -> Iterator[Page]:
+    """Yield the pages that log a run. Its `changes` come from `change_bodies`."""
     yield Page(f"run:{run.run}", 0, run.model_dump_json(exclude={"changes", "conflicts"}))
-    texts = chain(bodies(conflicts, LINES_PER_PAGE, lambda part: {"conflicts": part}), *map(_change_bodies, parts))
+    texts = chain(bodies(conflicts, LINES_PER_PAGE, lambda part: {"conflicts": part}), changes)
     yield from (Page(f"changes:{run.run}", number, body) for number, body in enumerate(texts))
 
 
-def _change_bodies(changes: Iterable[Change]) -> Iterator[str]:
+def change_bodies(changes: Iterable[Change]) -> Iterator[str]:
+    """Yield the bodies of the pages that log changes. Only those to tables, and to who manages a row, are kept."""
     if isinstance(changes, Inserts):
         start = (Action.INSERT, changes.table, False)
         return bodies(changes.keys(), LINES_PER_PAGE, lambda keys: {"changes": [(*start, keys)]})

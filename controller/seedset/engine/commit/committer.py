@@ -48,7 +48,7 @@ class Committer:
             inputs.request.progress("Writing", done, total)
 
         recording.hash_ahead(inputs, plan)
-        warnings, first_loads = list(report.warnings), FirstLoads(inputs, ordered.steps)
+        warnings, first_loads = list(report.warnings), FirstLoads(inputs, ordered.steps, report.changes)
         digests = CommitDigests(driver, inputs, plan, first_loads, report) if driver.digests_rows else None
         record = partial(recording.record, driver, inputs, plan, first_loads, digests, report, warnings)
         checks = ordered.rows_checks, ordered.pointers_checks

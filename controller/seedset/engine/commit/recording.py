@@ -64,7 +64,7 @@ def record(
     *parts, last = parts_of(report.changes)
     deleted = _deleted_values(plan)
     logged = [*parts, last, deleted] if isinstance(last, Inserts) else [*parts, chain(last, deleted)]
-    changes = [made(plan, part, progress.unmade) for part in logged]
+    changes = chain.from_iterable(first_loads.log_bodies(made(plan, part, progress.unmade)) for part in logged)
     counts = count_actions(made(plan, report.changes, progress.unmade)) if unmade else report.counts
     run = Run(
         run=inputs.header.last_run + 1,
