@@ -72,7 +72,7 @@ def _report_if_unchanged(opened: OpenRun, checks: TableChecks | None) -> Report 
         if revision := unchanged_revision(driver, header, request, sources):
             return reporting.unchanged(request, revision, previous_run(driver, owner, request.known_run))
         if checks:
-            checks.check_ahead(request.spec.tables, owner, parse)
+            checks.check_ahead(request.spec.tables, header, request.ledger_name, parse)
     return None
 
 

@@ -11,7 +11,6 @@ from seedset.engine.commit.committer import Committer
 from seedset.engine.first_load import widened_schedule
 from seedset.engine.load.inputs import load_inputs
 from seedset.engine.load.large.filtered_table import AllRowsNeededError
-from seedset.engine.load.large.row_filter import RowFilter
 from seedset.engine.load.large.table_checks import TableChecks
 from seedset.engine.plan_report import report_of
 from seedset.engine.planning import make_plan
@@ -22,22 +21,22 @@ from seedset.ordering.schedule import schedule
 
 def attempt_until_done(opened: OpenRun, checks: TableChecks | None, *, write: bool) -> Report:
     """Return the report of the first attempt that stands. Large tables are filtered if there are `checks`."""
-    committer, row_filter = Committer(), RowFilter(opened.driver, checks) if checks else None
+    committer = Committer()
     try:
-        report = retry_on_stale(partial(_attempt, opened, row_filter, committer, write=write))
+        report = retry_on_stale(partial(_attempt, opened, checks, committer, write=write))
     except SeedSetError as error:
         report = reporting.failure(error, opened.sources)
     return reporting.with_earlier_writes(report, committer.earlier_writes)
 
 
-def _attempt(opened: OpenRun, row_filter: RowFilter | None, committer: Committer, *, write: bool) -> Report:
+def _attempt(opened: OpenRun, checks: TableChecks | None, committer: Committer, *, write: bool) -> Report:
     driver, request, sources, note_plan = opened
     sources.parse()
     request.progress("Waiting for the database", 0, 0)
     with in_attempt(driver, write=write):
         queries = DatabaseQueries(driver)
         try:
-            inputs = load_inputs(driver, request, sources, row_filter)
+            inputs = load_inputs(driver, request, sources, checks)
             plan = make_plan(inputs, queries)
         except AllRowsNeededError:
             inputs = load_inputs(driver, request, sources)

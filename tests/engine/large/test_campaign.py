@@ -18,6 +18,7 @@ from seedset.api.spec import Take
 from seedset.conformance.fixtures.postgres import PostgresFixture
 from seedset.conformance.fixtures.sqlite import SQLiteFixture
 from seedset.driver_api import Connection
+from seedset.engine.load.large import table_checks
 from seedset.engine.load.large.filtered_table import FilteredTable
 from seedset.engine.load.large.table_checks import TableChecks
 from seedset.engine.run import run
@@ -191,7 +192,11 @@ def pair_on(request, tmp_path):
 
 @pytest.mark.parametrize("refers", [False, True])
 @pytest.mark.parametrize("engine", ["sqlite", "postgres"])
-def test_the_filter_changes_no_report_no_row_and_no_entry(pair_on, chance, engine, refers, left_out):
+@pytest.mark.parametrize("most_ahead", [0, table_checks.MOST_ROWS_MATCHED_AHEAD])
+def test_the_filter_changes_no_report_no_row_and_no_entry(
+    pair_on, chance, engine, refers, most_ahead, left_out, monkeypatch
+):
+    monkeypatch.setattr(table_checks, "MOST_ROWS_MATCHED_AHEAD", most_ahead)
     play(pair_on(engine), chance, RELEASES, refers=refers)
     assert left_out["settled"]
     assert left_out["new"]

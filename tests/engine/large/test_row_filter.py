@@ -9,8 +9,9 @@ import pytest
 import seedset
 from seedset.api.many_changes import ManyChanges
 from seedset.driver_api.transactional import TransactionalDriver
+from seedset.engine import stages
 from seedset.engine.commit import first_loads
-from seedset.engine.load.large import new_rows, row_filter
+from seedset.engine.load.large import new_rows, row_filter, table_checks
 from seedset.engine.run import run
 from tests.engine.database import lines, merges, table
 from tests.engine.large.items import TABLES, items, loading, numbered
@@ -150,6 +151,25 @@ def test_two_ledger_names_in_one_table_get_the_same_reports(loaded):
         assert loading(loaded.request(items(numbered(COUNT, c002=name))), write=True)[0].summary == "1 update"
     loaded.sql("UPDATE items SET name = 'Mine' WHERE code = 'other c002'")
     assert loading(loaded.request(items(others), name="other"))[0].summary == "1 local edit kept"
+
+
+@pytest.mark.parametrize(("most_ahead", "later_matches"), [(COUNT, 0), (COUNT - 1, 1)])
+def test_entries_are_matched_once_ahead_or_in_the_attempt(loaded, most_ahead, later_matches, monkeypatch):
+    monkeypatch.setattr(table_checks, "MOST_ROWS_MATCHED_AHEAD", most_ahead)
+    with patch.object(row_filter, "match_by_text", wraps=row_filter.match_by_text) as later:
+        report, rows = loading(loaded.request(items(numbered(COUNT, c002="New"))), write=True)
+    assert (report.summary, rows, later.call_count) == ("1 update", [1], later_matches)
+
+
+def test_a_row_that_is_taken_over_after_the_match_ahead_is_not_written(loaded):
+    def after_a_takeover(*arguments, attempt=stages.attempt_until_done, **options):
+        with patch.object(stages, "attempt_until_done", attempt):
+            loaded.apply(items(numbered(3)[2:], takeOverFrom=["shop/access"]), name="other")
+        return attempt(*arguments, **options)
+
+    with patch.object(stages, "attempt_until_done", after_a_takeover):
+        assert loaded.run(items(numbered(COUNT, c002="New"))).error.reason == "OwnedByOther"
+    assert loaded.value("SELECT name FROM items WHERE code = 'c002'") == "C002"
 
 
 def test_a_changed_default_gets_through(loaded):

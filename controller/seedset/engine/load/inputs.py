@@ -4,7 +4,6 @@ from collections import ChainMap
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import partial
 
 from seedset.api.errors import Reason, SeedSetError
 from seedset.api.report import PreviousRun
@@ -17,6 +16,7 @@ from seedset.engine.load.large.filtered_table import FilteredTable
 from seedset.engine.load.large.new_rows import NewRows
 from seedset.engine.load.large.row_filter import Narrowed, RowFilter
 from seedset.engine.load.large.settled_rows import SettledRows
+from seedset.engine.load.large.table_checks import TableChecks
 from seedset.engine.load.last_run import previous_run
 from seedset.engine.load.ledger_pages import RoutedPages, read_pages
 from seedset.engine.load.ledger_side import release_table, set_remembered_aside
@@ -84,17 +84,17 @@ class MergeInputs:
         return {table: each.new for table, each in self.filtered.items() if each.new}
 
 
-def load_inputs(driver: Driver, request: Request, sources: Sources, row_filter: RowFilter | None = None) -> MergeInputs:
+def load_inputs(driver: Driver, request: Request, sources: Sources, checks: TableChecks | None = None) -> MergeInputs:
     """Read the ledger, the catalog and the tables, and match them with the seed. The driver must be in an attempt.
 
-    With a filter, it may raise `AllRowsNeededError`.
+    With `checks`, large tables are filtered, and it may raise `AllRowsNeededError`.
     """
     now, faults, hasher = datetime.now(UTC), Faults(), SecretHasher()
     header = read_header(driver)
     owner = header.owner(request.ledger_name)
     owner.refuse_if_replaced(request.fence, now.timestamp())
 
-    narrow = partial(row_filter.narrow, owner=owner) if row_filter else None
+    narrow = RowFilter(driver, checks, header, owner.name).narrow if checks else None
     seeds, binder, filtered = load_seeds(driver, request, sources, faults, now, narrow)
     faults.raise_if_any()
 

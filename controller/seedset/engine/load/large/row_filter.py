@@ -15,7 +15,7 @@ from seedset.engine.load.large.new_rows import NewRows
 from seedset.engine.load.large.settled_rows import SettledRows, entries_not_in_table
 from seedset.engine.load.large.table_checks import TableChecks
 from seedset.engine.load.page_columns import PageColumns
-from seedset.ledger.header import OwnerRecord
+from seedset.ledger.header import LedgerHeader
 from seedset.ledger.headings import section_of
 from seedset.ledger.in_sync import TableDigests, catalog_digest, pages_digest
 from seedset.merge.model import BoundTable
@@ -31,22 +31,21 @@ Narrowed = tuple[Sequence[SourceRows], FilteredTable | None]
 
 
 class RowFilter:
-    """The filter of one run."""
+    """The filter of one attempt, which has read this header."""
 
-    def __init__(self, driver: Driver, checks: TableChecks) -> None:
-        self._driver, self._checks = driver, checks
+    def __init__(self, driver: Driver, checks: TableChecks, header: LedgerHeader, ledger_name: str) -> None:
+        self._driver, self._checks, self._owner = driver, checks, header.owner(ledger_name)
+        checks.forget_unless_current(header)
 
-    def narrow(
-        self, table: BoundTable, bound: Mapping[BoundTable, Sequence[SourceRows]], owner: OwnerRecord
-    ) -> Narrowed:
-        """Return the rows of a table that must be loaded. The driver must be in an attempt."""
+    def narrow(self, table: BoundTable, bound: Mapping[BoundTable, Sequence[SourceRows]]) -> Narrowed:
+        """Return the rows of a table that must be loaded."""
         if not can_be_filtered(self._driver, table, bound):
             return bound[table], None
         seed, section = LargeSeed(self._driver, table, bound[table]), section_of(table.catalog.name)
-        record, settings = owner.table_digests.get(section), _settings(table)
+        record, settings = self._owner.table_digests.get(section), _settings(table)
         whole = FilteredTable(settings, seed.digests, range(len(seed)), not record or record.settings != settings)
-        if owner.page_counts.get(section):
-            filtered = self._without_settled(seed, whole, owner.name, record)
+        if self._owner.page_counts.get(section):
+            filtered = self._without_settled(seed, whole, record)
         elif self._has_nothing(table):
             new = NewRows(seed)
             filtered = replace(whole, loaded=new.faulty or new.sample, new=new)
@@ -54,10 +53,8 @@ class RowFilter:
             filtered = whole
         return seed.only(filtered.loaded), filtered
 
-    def _without_settled(
-        self, seed: LargeSeed, whole: FilteredTable, owner: str, record: TableDigests | None
-    ) -> FilteredTable:
-        table = seed.table
+    def _without_settled(self, seed: LargeSeed, whole: FilteredTable, record: TableDigests | None) -> FilteredTable:
+        table, owner = seed.table, self._owner.name
         record = record if record and record.columns == table.columns else None
         is_intact = record is not None and self._checks.is_intact(table.catalog, record)
         ahead = self._checks.take_matches(record, seed.digests) if record and is_intact else None

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from seedset.api.tables import TableSpec
 from seedset.driver_api.contract import Driver, Page, Wanted
 from seedset.driver_api.schema import Table
-from seedset.ledger.header import OwnerRecord
+from seedset.ledger.header import LedgerHeader
 from seedset.ledger.headings import section_of
 from seedset.ledger.in_sync import TableDigests
 from seedset.rows import SourceRows, digests_of
@@ -27,16 +27,18 @@ Parse = Callable[[], Sequence[Sequence[SourceRows]]]
 
 
 class TableChecks:
-    """The checks of one run. What was done ahead serves only once, and only while the ledger has the same record."""
+    """The checks of one run. What was found ahead serves only once, and only if no apply has committed since."""
 
     def __init__(self, driver: Driver) -> None:
         self._driver = driver
+        self._head: str | None = None
         self._is_intact: dict[TableDigests, bool] = {}
         self._matches: dict[TableDigests, tuple[array[int], EntryMatches]] = {}
 
-    def check_ahead(self, specs: Sequence[TableSpec], owner: OwnerRecord, parse: Parse) -> None:
+    def check_ahead(self, specs: Sequence[TableSpec], header: LedgerHeader, ledger_name: str, parse: Parse) -> None:
         """Check the tables that have a record. The driver must be in an attempt."""
-        driver, records = self._driver, {}
+        driver, owner, records = self._driver, header.owner(ledger_name), {}
+        self._head = header.head
         for position, spec in enumerate(specs):
             name = driver.table_name(spec.name, spec.schema_name)
             if record := owner.table_digests.get(section_of(name)):
@@ -45,6 +47,11 @@ class TableChecks:
         for wanted, (position, record) in records.items():
             if wanted.name in described and _can_be_checked(described[wanted.name], record):
                 self._check_ahead(described[wanted.name], record, position, parse)
+
+    def forget_unless_current(self, header: LedgerHeader) -> None:
+        """Drop what was found ahead if the ledger has changed. Another SeedSet may have taken entries over."""
+        if header.head != self._head:
+            self._is_intact, self._matches = {}, {}
 
     def is_intact(self, table: Table, record: TableDigests) -> bool:
         """Tell whether a table has its recorded digest."""
