@@ -20,6 +20,11 @@ def record_apply(
                 entry.last[column].add(UNKNOWN)
     for entry, row in judgement.held.items():  # As in a merge, a row that was taken by its key is now the entry's.
         entry.row = row
+    for entry in judgement.removals["teams"] if went_back else ():  # Likewise for one that is now only remembered.
+        found = having(tables["teams"], entry.key)
+        is_gone = entry.standing is Standing.MANAGED and entry.row not in before["teams"]
+        if is_gone and len(found) == 1 and tuple(entry.key) == release.key:
+            entry.row, entry.id = min(found), None
     record.entries = {
         table: [entry for entry, removal in removals.items() if _stays(entry, removal, went_back=went_back)]
         for table, removals in judgement.removals.items()
