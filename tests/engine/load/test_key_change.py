@@ -87,6 +87,13 @@ def test_a_row_that_leaves_with_the_old_key_is_deleted_only_if_that_key_finds_ju
     assert db.rows("SELECT slug FROM t") == [("sb",), ("sc",), ("x",)]
 
 
+def test_a_row_that_was_edited_to_another_seed_rows_new_key_does_not_pass_to_it(db):
+    db.apply(t("code: a, slug: sa, name: A"))
+    db.sql("UPDATE t SET slug = 'sb'")
+    message = db.refusal("SchemaMismatch", t("slug: sa, name: A", "slug: sb, name: B", key="slug"))
+    assert "t[a] is t[sa] in the seed, but t[sb] in the table" in message
+
+
 def test_an_id_does_not_pick_the_row_to_delete_among_several_with_the_old_key(db):
     db.apply(t("code: a, name: A"))
     db.sql("ALTER TABLE t ADD kind text; UPDATE t SET id = 7, kind = 'sys'")
