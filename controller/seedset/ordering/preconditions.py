@@ -57,7 +57,7 @@ def _keys_still_free(table: BoundTable, writes: Sequence[RowChange]) -> Iterator
     keys = [
         write.row.key if write.kind is _INSERT else key_after(write)
         for write in writes
-        if write.kind is _INSERT or _takes_another_key(write)
+        if write.kind is _INSERT or takes_another_key(write)
     ]
     for match in table.matches(table.key, table.stored_keys(keys) if table.has_reference_in_key else keys):
         yield RowsCheck(Purpose.INSERT, table.catalog, table.key, match, [])
@@ -70,7 +70,8 @@ def key_after(write: RowChange) -> Key:
     return row.table.key_of(tuple(map(write.values.get, row.table.key, row.database)))
 
 
-def _takes_another_key(write: RowChange) -> bool:
+def takes_another_key(write: RowChange) -> bool:
+    """Tell whether an update gives its row a key that the row was not found by."""
     row = write.row
     is_moved = row.renamed_from or row.found_elsewhere
     return bool(is_moved) and write.kind is WriteKind.UPDATE and write.touches(row.table.key)

@@ -62,6 +62,20 @@ def test_a_rename_on_both_sides_is_a_conflict_and_so_is_a_delete(db):
     assert db.value("SELECT code FROM roles WHERE id = 1") == "desk"
 
 
+def test_a_key_that_both_sides_changed_in_part_may_not_become_another_rows(db):
+    db.sql("CREATE TABLE t (id ID, kind text, code text)")
+    before, after = (
+        table("t", row, key="kind code", onLocalRename="Follow")
+        for row in ("kind: user, code: a", "kind: sys, code: a, _renamedFrom: [user, a]")
+    )
+    db.apply(before)
+    db.sql("UPDATE t SET code = 'b'; INSERT INTO t (kind, code) VALUES ('sys', 'b')")
+    assert "t[sys, a] would become t[sys, b], which is another row" in db.refusal("SchemaMismatch", after)
+    db.sql("DELETE FROM t WHERE kind = 'sys'")
+    db.apply(after)
+    assert db.rows("SELECT id, kind, code FROM t") == [(1, "sys", "b")]
+
+
 def test_a_renumbered_table_is_not_followed_then_or_later(db):
     db.apply(followed("code: support, name: A"))
     db.sql("DELETE FROM roles; INSERT INTO roles (id, code, name) VALUES (1, 'app', 'A'), (7, 'other', NULL)")

@@ -9,6 +9,7 @@ from seedset.api.report import TABLE_WRITES, Change, Outcome, Report
 from seedset.driver_api.contract import Commit, Driver, PartialError, RejectedError, StaleError
 from seedset.engine.commit import recording
 from seedset.engine.commit.digests import CommitDigests
+from seedset.engine.commit.duplicates import refuse_taken_keys
 from seedset.engine.commit.first_loads import FirstLoads
 from seedset.engine.first_load import row_with_ticket
 from seedset.engine.load.inputs import MergeInputs
@@ -27,7 +28,8 @@ class Committer:
         self._rejected_plan: str | None = None
 
     def vet(self, driver: Driver, inputs: MergeInputs, plan: Plan, ordered: Schedule, report: Report) -> Report:
-        """Return the report with the driver's warnings, or fail if the driver knows that a write would be refused."""
+        """Return the report with the driver's warnings, or fail if it is known that a write would be refused."""
+        refuse_taken_keys(driver, plan)
         try:
             driver.vet(ordered.steps)
         except RejectedError as error:
