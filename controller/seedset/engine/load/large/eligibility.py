@@ -9,7 +9,7 @@ from seedset.merge.model import BoundTable
 from seedset.rows import SourceRows
 from seedset.rows.packed import blocks_of
 
-MOST_UNFILTERED_ROWS = 5000
+MOST_UNFILTERED_ROWS = 10_000
 _NUMBERS = (Kind.DECIMAL, Kind.FLOAT, Kind.MONEY)
 
 
