@@ -71,6 +71,8 @@ def test_a_key_that_both_sides_changed_in_part_may_not_become_another_rows(db):
     db.apply(before)
     db.sql("UPDATE t SET code = 'b'; INSERT INTO t (kind, code) VALUES ('sys', 'b')")
     assert "t[sys, a] would become t[sys, b], which is another row" in db.refusal("SchemaMismatch", after)
+    db.sql("CREATE UNIQUE INDEX one_key ON t (kind, code)")
+    db.refusal("WriteRejected", after)
     db.sql("DELETE FROM t WHERE kind = 'sys'")
     db.apply(after)
     assert db.rows("SELECT id, kind, code FROM t") == [(1, "sys", "b")]
