@@ -29,7 +29,7 @@ class ParsedBatch(NamedTuple):
 
 
 class UnquotedBatch(NamedTuple):
-    """Lines with no quote, each of which is a row. Splitting them all at once takes a fifth of the time of `csv`."""
+    """Lines with no quote, each of which is a row. Splitting them all at once is quicker than `csv`."""
 
     texts: Sequence[bytes]
     """In UTF-8."""

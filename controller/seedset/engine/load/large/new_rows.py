@@ -6,7 +6,7 @@ insert into this table needs. The others then take the same step.
 
 from array import array
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, compress, count, islice
 from operator import lt
 from typing import Any
@@ -56,11 +56,13 @@ class NewRows:
 
     def json_by_key(self, most: int) -> Iterator[bytes]:
         """Yield JSON lists of so many rows, in the order of the keys. An unsorted seed takes a few passes."""
+        parts: Iterator[Iterable[bytes]]
         if self._order is None:
             parts = (self.blocks_between(start, min(start + most, len(self))) for start in range(0, len(self), most))
-            return (_as_list(b"\n".join(blocks)) for blocks in parts)
-        lines = chain.from_iterable(map(self._lines_at, batches(self._order, _SORTED_AT_ONCE)))
-        return (b"[%b]" % b",".join(part) for part in batches(lines, most))
+        else:
+            lines = chain.from_iterable(map(self._lines_at, batches(self._order, _SORTED_AT_ONCE)))
+            parts = batches(lines, most)
+        return (_as_list(b"\n".join(part)) for part in parts)
 
     def _converted(self, seed: LargeSeed) -> Iterator[Iterator[Values]]:
         for positions, columns in seed.converted():

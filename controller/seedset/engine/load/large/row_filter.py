@@ -69,11 +69,12 @@ class RowFilter:
             return match_by_value(seed, pages, lacking, left_out)
 
         matches = match(by_text=False) if whole.has_old_digests else ahead or match(by_text=True)
+        del ahead  # Or it would stay in memory beside a later match.
         is_current = all(each.owner == owner and PageColumns(table, each).is_current for each in matches.headings)
         if not is_current or (record and record.pages != pages_digest(matches.page_digests)):
             return replace(whole, has_old_digests=True)
         if matches.by_text and len(matches.unmatched) > MOST_UNKNOWN_TEXTS * len(seed):
-            del matches, ahead  # Or both would be in memory.
+            del matches  # Or both would be in memory.
             matches = match(by_text=False)
         by_text, witnesses = matches.by_text, seed.one_for_each_name(matches.unmatched)
         if witnesses:

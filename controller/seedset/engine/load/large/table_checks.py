@@ -6,6 +6,7 @@ and the wait goes into parsing the sources and matching their rows with the entr
 
 from array import array
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import TYPE_CHECKING
 
 from seedset.api.tables import TableSpec
@@ -69,6 +70,7 @@ class TableChecks:
         if record.count <= MOST_ROWS_MATCHED_AHEAD:
             pages += self._driver.read_ledger([section_of(table.name)])
 
+        @cache  # The driver calls it at each wait.
         def meanwhile() -> None:
             from seedset.engine.load.large.entry_matches import match_by_text  # Not for a run with nothing to do.
 
