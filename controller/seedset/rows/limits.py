@@ -21,12 +21,15 @@ def too_large(what: str = "the source is") -> SourceError:
 
 
 def read_bounded(read: Callable[[int], bytes], announced: int) -> bytes:
-    """Return everything that `read` gives. The announced size only makes the refusal quicker: it is not trusted."""
-    buffer = io.BytesIO()
-    while max(announced, buffer.tell()) <= MAX_BYTES:
-        if not buffer.write(read(2**20)):
-            return buffer.getvalue()
-    raise too_large()
+    """Return everything that `read` gives. The announced size only saves time: it is not trusted."""
+    if announced > MAX_BYTES:
+        raise too_large()
+    buffer = io.BytesIO(read(announced))  # Not copied, unless more follows.
+    buffer.seek(0, io.SEEK_END)
+    while buffer.write(read(2**20)):
+        if buffer.tell() > MAX_BYTES:
+            raise too_large()
+    return buffer.getvalue()
 
 
 class RowLimitError(SourceError):

@@ -32,21 +32,24 @@ class UnquotedBatch(NamedTuple):
     """Lines with no quote, each of which is a row. Splitting them all at once is quicker than `csv`."""
 
     texts: Sequence[bytes]
-    """In UTF-8."""
+    """In UTF-8, each with its line feed."""
     lines: Sequence[int]
     delimiter: str
 
     @property
     def rows(self) -> list[list[str]]:
         """The cells of each line."""
-        return [text.decode(errors="surrogatepass").split(self.delimiter) if text else [] for text in self.texts]
+        texts = (text[:-1].decode(errors="surrogatepass") for text in self.texts)
+        return [text.split(self.delimiter) if text else [] for text in texts]
 
     def columns(self, width: int) -> Columns | None:
         """Return None unless every row has so many cells."""
         delimiter, rows = self.delimiter.encode(), len(self.texts)
-        cells = (delimiter + b"\n" + delimiter).join(self.texts).split(delimiter)  # A line's end is a cell of its own.
-        is_even = len(cells) == rows * (width + 1) - 1 and cells[width :: width + 1].count(b"\n") == rows - 1
-        return [b"\0".join(cells[index :: width + 1]) for index in range(width)] if is_even else None
+        cells = delimiter.join(self.texts).split(delimiter)
+        last = b"".join(cells[width - 1 :: width])
+        if len(cells) != rows * width or last.count(b"\n") != rows:  # Every line must end in the last column.
+            return None
+        return [*(b"\0".join(cells[index::width]) for index in range(width - 1)), last[:-1].replace(b"\n", b"\0")]
 
 
 Batch = ParsedBatch | UnquotedBatch
@@ -57,9 +60,7 @@ def batches_from(text: str, offset: int, line: int, delimiter: str, *, is_spaced
     chunks = _chunks(text, offset)
     if is_spaced or '"' in text or "\r" in text or not can_be_packed(text):
         return _parsed(chunks, line, delimiter, is_spaced)
-    encoded = (chunk.removesuffix("\n").encode(errors="surrogatepass") for chunk in chunks)
-    texts = chain.from_iterable(chunk.split(b"\n") for chunk in encoded)
-    parts = zip(count(line, BLOCK), batches(texts, BLOCK))
+    parts = zip(count(line, BLOCK), batches(chain.from_iterable(map(_encoded_lines, chunks)), BLOCK))
     return (UnquotedBatch(part, range(start, start + len(part)), delimiter) for start, part in parts)
 
 
@@ -69,6 +70,12 @@ def _chunks(text: str, offset: int) -> Iterator[str]:
         end = text.find("\n", offset + _CHUNK) + 1 or len(text)
         yield text[offset:end]
         offset = end
+
+
+def _encoded_lines(chunk: str) -> list[bytes]:
+    """Return the lines in UTF-8. The file's last gets the line feed that it may lack."""
+    ended = chunk if chunk.endswith("\n") else chunk + "\n"
+    return io.BytesIO(ended.encode(errors="surrogatepass")).readlines()
 
 
 def _parsed(chunks: Iterator[str], first_line: int, delimiter: str, is_spaced: bool) -> Iterator[ParsedBatch]:
