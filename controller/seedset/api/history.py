@@ -7,7 +7,9 @@ from seedset.api.report import Action, Change, Conflict
 from seedset.api.tables import Owner
 
 
-class Run(Model):
+class RunSummary(Model):
+    """What the ledger keeps of a run on its first page."""
+
     run: int
     ledger: str
     time: datetime
@@ -17,6 +19,9 @@ class Run(Model):
     plan_id: str
     summary: str
     counts: dict[Action, int] = {}
+
+
+class Run(RunSummary):
     changes: list[Change] = []
     """Its writes, each overwritten value as `database`. A delete is followed by a line for each value that went."""
     conflicts: list[Conflict] = []

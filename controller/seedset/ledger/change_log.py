@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import Field
 
 from seedset.api.base import Tolerant
-from seedset.api.history import Run
+from seedset.api.history import Run, RunSummary
 from seedset.api.many_changes import Inserts
 from seedset.api.report import MASK, TABLE_WRITES, Action, Change, Conflict
 from seedset.driver_api.contract import Driver, Page
@@ -24,9 +24,9 @@ class _Lines(Tolerant):
     changes: list[tuple[Action, str, bool, list[Any]]] = Field(default_factory=list)
 
 
-def log_pages(run: Run, changes: Iterable[str], conflicts: Sequence[Conflict]) -> Iterator[Page]:
+def log_pages(run: RunSummary, changes: Iterable[str], conflicts: Sequence[Conflict]) -> Iterator[Page]:
     """Yield the pages that log a run. Its `changes` come from `change_bodies`."""
-    yield Page(f"run:{run.run}", 0, run.model_dump_json(exclude={"changes", "conflicts"}))
+    yield Page(f"run:{run.run}", 0, run.model_dump_json())
     texts = chain(bodies(conflicts, LINES_PER_PAGE, lambda part: {"conflicts": part}), changes)
     yield from (Page(f"changes:{run.run}", number, body) for number, body in enumerate(texts))
 

@@ -11,7 +11,7 @@ from pydantic import Field, model_validator
 
 from seedset.api.base import Tolerant
 from seedset.driver_api.contract import Driver, Page
-from seedset.driver_api.schema import Key, Names, TableName, Value
+from seedset.driver_api.schema import Key, Names, TableName, Value, Values
 from seedset.ledger.hashing import JointDigests, Salts, salt_of
 from seedset.ledger.headings import Heading, section_of
 from seedset.ledger.page_text import sources_text
@@ -41,7 +41,7 @@ class Note(Tolerant):
 class _Content(Tolerant):
     rows: list[tuple[Any, ...]]
     notes: dict[int, Note] = Field(default_factory=dict)
-    ids: list[Value] = Field(default_factory=list)
+    ids: Values = ()
     sealed: Names = ()
     joint: dict[str, Salts] = Field(default_factory=dict)
 
@@ -65,7 +65,7 @@ class RowsPage:
     rows: list[tuple[Any, ...]]
     notes: dict[int, Note]
     """By a row's index."""
-    ids: list[Value]
+    ids: Values
     """Each row's primary key, if they are recorded."""
     hashed: Names
     """The columns that hold digests."""

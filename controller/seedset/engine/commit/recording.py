@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
 from itertools import chain
 
-from seedset.api.history import Run
+from seedset.api.history import RunSummary
 from seedset.api.many_changes import Inserts, parts_of
 from seedset.api.report import Action, Change, Report, count_actions, summarize
 from seedset.driver_api.contract import Driver, Page, Progress
@@ -66,7 +66,7 @@ def record(
     logged = [*parts, last, deleted] if isinstance(last, Inserts) else [*parts, chain(last, deleted)]
     changes = chain.from_iterable(first_loads.log_bodies(made(plan, part, progress.unmade)) for part in logged)
     counts = count_actions(made(plan, report.changes, progress.unmade)) if unmade else report.counts
-    run = Run(
+    run = RunSummary(
         run=inputs.header.last_run + 1,
         ledger=inputs.owner.name,
         time=inputs.now.replace(microsecond=0),
