@@ -125,7 +125,7 @@ class TransactionalDriver(ScanVettingDriver):
     def _check(self, commit: Commit) -> None:
         require_head(commit.head, [page.body for page in self.read_ledger([HEAD])])
         for check in commit.rows_checks:
-            if check.purpose is Purpose.INSERT and _unique_index_covers(check):
+            if check.purpose is Purpose.INSERT and check.match.is_unique_in(check.table):
                 continue  # The insert itself will be refused, and the engine then plans again.
             self._check_rows(check)
         losing_rows = [check.table for check in commit.rows_checks if check.purpose is Purpose.REMOVE]
@@ -144,7 +144,7 @@ class TransactionalDriver(ScanVettingDriver):
         named = {name for step in steps for name in step.table.trigger_inserts}
         filled = (step.table.name for step in steps if isinstance(step, Insert))
         return any(table in self._filled_by_triggers or table.name.lower() in named for table in filled) or any(
-            check.purpose is Purpose.INSERT and not _unique_index_covers(check) for check in rows_checks
+            check.purpose is Purpose.INSERT and not check.match.is_unique_in(check.table) for check in rows_checks
         )
 
     @staticmethod
@@ -231,11 +231,6 @@ def require_rows(check: RowsCheck, found: Iterable[Values]) -> None:
     rows = list(found)
     if rows != check.rows and Counter(rows) != Counter(check.rows):
         raise StaleError(f"rows of {check.table.name} changed during the run")
-
-
-def _unique_index_covers(check: RowsCheck) -> bool:
-    """Return whether the engine would refuse a second row with these keys. An index lets in any number of NULLs."""
-    return not check.match.nulls and check.table.refuses_duplicates(check.match.by)
 
 
 @contextmanager

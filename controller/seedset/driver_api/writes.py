@@ -100,6 +100,10 @@ class Match:
         """Each column of `by`, with its part of every key."""
         return dict(zip(self.by, zip(*self.keys, strict=True), strict=True)) if self.keys else {}
 
+    def is_unique_in(self, table: Table) -> bool:
+        """Tell whether a table would refuse a second row with one of the keys. An index lets in any number of NULLs."""
+        return not self.nulls and table.refuses_duplicates(self.by)
+
     def with_columns(self, by_column: Mapping[str, Key]) -> "Match":
         """Return the match with other keys, given as `by_column` has them."""
         other = Match(self.by, list(zip(*by_column.values(), strict=True)), self.or_others, self.nulls)

@@ -247,7 +247,7 @@ def _check(reader: Reader, rows_checks: Iterable[RowsCheck], pointers_checks: It
 
 def _is_unguarded(check: RowsCheck) -> bool:
     if check.purpose is Purpose.INSERT:
-        return bool(check.match.nulls) or not check.table.refuses_duplicates(check.match.by)
+        return not check.match.is_unique_in(check.table)
     return check.purpose is Purpose.POINT_AT
 
 

@@ -18,7 +18,7 @@ def refuse_taken_keys(driver: Driver, plan: Plan) -> None:
         table, key = write.row.table, key_after(write)
         matches = table.matches(table.key, table.stored_keys([key])) if key != write.row.key else ()
         # A unique index has the last word, since the other row may make way in the same commit.
-        unguarded = (match for match in matches if match.nulls or not table.catalog.refuses_duplicates(match.by))
+        unguarded = (match for match in matches if not match.is_unique_in(table.catalog))
         if any(list(driver.read(table.catalog, table.key, match)) for match in unguarded):
             raise SeedSetError(
                 Reason.SCHEMA_MISMATCH,

@@ -199,10 +199,9 @@ class _Follower:
         holders = [index.holder(each) for each in found]
         by_recorded_key = index.find(self._table.key_of(self._recorded_key(entry, None)))
         if not rows:
-            if by_recorded_key and by_recorded_key.seed is not None:  # If the table disagrees, the run stops later.
-                return by_recorded_key
-            row = holders[0] if len(holders) == 1 and holders[0] else by_recorded_key or self._followed_by_id(entry)
-            return row if row and row.seed is not None else None
+            # If the entry and the table disagree, the entry wins here, and the run stops later.
+            known = [row for row in (by_recorded_key, holders[0] if len(holders) == 1 else None) if row]
+            return next((row for row in known if row.seed is not None), None) if known else self._followed_by_id(entry)
         if len(rows) > 1:
             rows = [row for row in rows if row in holders] or rows
         if len(rows) > 1 and by_recorded_key not in rows:
