@@ -147,6 +147,18 @@ def test_a_second_row_under_an_admins_key_is_not_taken_for_the_seeded_one(db):
     assert "two rows" in db.refusal("SchemaMismatch", t("code: a, slug: sa, name: Newer", key="slug"))
 
 
+def test_a_held_row_under_an_admins_key_is_known_though_other_rows_share_its_seeded_key(db):
+    db.sql("CREATE TABLE members (t_id integer REFERENCES t)")
+    db.apply(t("code: a, slug: sa", "code: b, slug: sb"))
+    db.sql("UPDATE t SET slug = 'mine' WHERE code = 'b'; INSERT INTO members SELECT id FROM t WHERE code = 'b'")
+    db.sql("INSERT INTO t (code, slug) VALUES ('x', 'sb'), ('y', 'sb')")
+    without_b = t("code: a, slug: sa", key="slug")
+    db.apply(without_b)
+    assert written(db.apply(without_b, expect="InSync")) == {"holdDelete t[sb]"}
+    db.sql("UPDATE t SET slug = 'moved' WHERE code = 'b'")
+    assert "two rows" in db.refusal("SchemaMismatch", without_b)
+
+
 def test_a_row_with_no_value_for_the_new_key_is_released(db):
     db.apply(t("code: a", "code: b"))
     assert "release t[b]" in lines(db.apply(t("code: a, slug: sa", key="slug")))

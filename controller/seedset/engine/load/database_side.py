@@ -40,7 +40,7 @@ def add_database_side(index: RowIndex, other_keys: list[Key], *, is_rekeyed: boo
                     continue
                 row = rows.setdefault(key_of(values), Row(table, key_of(values)))
             if row.database is not None:
-                index.refuse_duplicate(row)
+                index.note_duplicate(row)
             seed: Any = row.seed
             if values == seed:
                 row.database = seed

@@ -32,8 +32,11 @@ def follow_recorded_local_keys(index: RowIndex) -> None:
         by_token[token].append(each)
     for row, token in zip(keys, tokens, strict=False):
         only = _only_row(index, row, by_token[token])
-        if not (only and _follow(index, row, only)):
-            index.forget_local_key(row)
+        if only and _follow(index, row, only):
+            continue
+        if row in index.with_shared_key:
+            index.refuse_duplicate(row)
+        index.forget_local_key(row)
 
 
 def _only_row(index: RowIndex, row: Row, found: list[Row]) -> Row | None:

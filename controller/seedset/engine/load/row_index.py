@@ -34,6 +34,8 @@ class RowIndex:
         self.rows: dict[Key, Row] = dict(zip(map(attrgetter("key"), seed.rows), seed.rows, strict=True))
         self.by_stored_key: dict[Key, Row] = {}
         """Rows by the key that the table has, where a trigger rewrote it."""
+        self.with_shared_key: set[Row] = set()
+        """Rows that have left the seed, whose seeded key finds several rows. Their local key may yet find one."""
         self.warnings: list[str] = []
         self._tokens: dict[Key, object] = {}
         self._by_token: dict[object, Row] | None = None
@@ -130,6 +132,13 @@ class RowIndex:
         managed = [row for row in self.rows.values() if row.seed is not None or row.packed_entry is not None]
         return self.seed.rows if managed == self.seed.rows else managed  # One long list, not two.
 
+    def note_duplicate(self, row: Row) -> None:
+        """Deal with a second table row under a row's seeded key."""
+        if row.seed is None and self.history(row).local_key:
+            self.with_shared_key.add(row)
+        else:
+            self.refuse_duplicate(row)
+
     def refuse_duplicate(self, row: Row) -> None:
         """Fail because the table has two rows with this row's key, unless the row is only remembered."""
         if row.seed is not None or not self.history(row).remembered:
@@ -147,7 +156,7 @@ class RowIndex:
             return
         if row.database is not None:
             if first.database is not None:
-                self.refuse_duplicate(first)
+                self.note_duplicate(first)
             first.database, first.extra = row.database, row.extra
         if row.packed_entry is not None and first.packed_entry is None:
             self.move_entry(row, first)
