@@ -1,5 +1,7 @@
 """What the keys and ids of the record's entries find, in the table and in the seed."""
 
+from collections.abc import Iterable
+
 from tests.promises.changes.model import Release, Rows, Team, Values, agree, having
 from tests.promises.changes.record import Entry, Standing
 
@@ -32,9 +34,8 @@ class Clues:
         """Return the row whose id was recorded, if the id may lead there although another row was taken by its key."""
         row = self._rows.get(entry.row_with_id or 0)
         ids_count = self.is_rekeyed(entry) or self._release.follows
-        return (
-            entry.row_with_id if ids_count and row and row.id == entry.id and entry.row_with_id != entry.row else None
-        )
+        has_its_id = row and entry.id in (row.id, None)  # SeedSet may have had better grounds to keep the id.
+        return entry.row_with_id if ids_count and has_its_id and entry.row_with_id != entry.row else None
 
     def rows_of(self, entry: Entry) -> set[int]:
         """Return the rows with the key under which an entry's row was last seen."""
@@ -49,11 +50,12 @@ class Clues:
         ids_count = self.is_rekeyed(entry) and any(self.other_ids_kept(entry))
         return ids_count and all(self._rows[mark].id != entry.id for mark in rows)
 
-    def rows_keyed_as_another_team(self, entry: Entry) -> set[int]:
-        """Return those of an entry's rows that have the key of a team which is not its heir."""
-        others = [team for number, team in self._release.teams.items() if number not in self.heirs[entry]]
+    def keyed_as_another_team(self, entry: Entry, marks: Iterable[int]) -> set[int]:
+        """Return those of the rows that have the key of a team which is not an entry's heir."""
+        heirs = self.heirs.get(entry, ())  # A grant may outlast its team's entry.
+        others = [team for number, team in self._release.teams.items() if number not in heirs]
         keys = [self._release.key_of(team.values) for team in others]
-        return {mark for mark in self.rows_of(entry) if self._release.key_of(self._rows[mark].values) in keys}
+        return {mark for mark in marks if self._release.key_of(self._rows[mark].values) in keys}
 
     def must_follow(self, entry: Entry) -> bool:
         """Tell whether `Follow` is on, and the recorded id shows the entry's row."""

@@ -43,13 +43,17 @@ class Identities:
         """For each team. With none, the run must stop."""
         for entry in entries:
             id_is_anothers = clues.ids_kept.get(entry) is False and entry.id in (row.id for row in rows.values())
-            if release.follows and id_is_anothers:
+            if release.follows and (id_is_anothers or clues.first_row(entry)):
                 self._doubt(clues.rows_of(entry))
             if not clues.heirs[entry] and not clues.is_rekeyed(entry) and len(found := clues.rows_of(entry)) > 1:
                 self._doubt(found)
             if entry.standing is Standing.PASSED_OVER and entry.row in rows and rows[entry.row].id != entry.id:
                 self._doubt({entry.row})  # It may have been given any of the keys since, and its id disagrees.
-            if clues.heirs[entry] and clues.is_rekeyed(entry) and (found := clues.rows_keyed_as_another_team(entry)):
+            if (
+                clues.heirs[entry]
+                and clues.is_rekeyed(entry)
+                and (found := clues.keyed_as_another_team(entry, clues.rows_of(entry)))
+            ):
                 self._doubt(found)
 
     def rows_of_leaver(self, entry: Entry) -> set[int | None]:
@@ -83,6 +87,7 @@ class Identities:
         if len(claimed) > 1 and len(settled) != 1:
             self._doubt(found)
         claimed = [entry for entry in claimed if entry.key == key] or settled or claimed
+        claimed.sort(key=lambda entry: [*team.renamed_from, entry.key].index(entry.key))  # Hints are newest first.
         matches = [match for entry in claimed for match in self._followed(entry, team, afresh)]
         matches += [Match(entry, row) for entry in claimed if (row := clues.first_row(entry))]
         for entry in filter(clues.has_lost_a_key_column, claimed):
@@ -93,7 +98,7 @@ class Identities:
             self._doubt(found)
             matches.append(afresh._replace(allowance="two_heirs"))
         if all(self._may_be_forgotten(entry, team) for entry in claimed):
-            matches.append(afresh._replace(allowance="forgotten"))
+            matches += [afresh._replace(allowance="forgotten"), *self._unclaimed(team, afresh)]
         return matches
 
     def _may_be_forgotten(self, entry: Entry, team: Team) -> bool:
@@ -105,6 +110,8 @@ class Identities:
         clues, matches = self._clues, []
         for entry in (entry for entry in self._entries if not clues.heirs[entry]):
             if afresh.row and afresh.row == entry.row:
+                if clues.is_rekeyed(entry) and (others := clues.rows_of(entry) - {entry.row}):
+                    self._doubt(others)  # The old key finds one row, and the new key another.
                 if clues.must_follow(entry):
                     return [Match(entry, entry.row)]
                 matches.append(Match(entry, entry.row))
@@ -169,6 +176,8 @@ class Identities:
         if self._release.follows and not self.renumbered:
             others = [mark for mark, row in self._rows.items() if row.id == entry.id and mark != entry.row]
             matches += [Match(entry, mark, "renumbered_unseen") for mark in others]
+            if seeded := self._clues.keyed_as_another_team(entry, others):
+                self._doubt(seeded)  # It looks like a rename to a key that the seed has too.
         return matches
 
     def _doubt(self, rows: set[int]) -> None:
