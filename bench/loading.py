@@ -9,6 +9,7 @@ from pathlib import Path
 from bench.databases import Database, Servers
 from bench.figures import Figure, compared, grown
 from bench.items import COLUMNS, Items
+from bench.job import job
 from bench.stopwatch import Sample, median, timed
 from tools import programs
 
@@ -130,6 +131,10 @@ def million(bench: Bench) -> Iterator[Figure]:
     for figure, sample in zip(growth_by_phase(f"{10 * count:,} rows", whole, tenth, start_up), whole, strict=True):
         yield replace(figure, mebibytes=sample.mebibytes, most_mebibytes=400)
     yield _with_an_edit(bench, Items(10 * count))
+    [in_job] = bench.race("PostgreSQL", (job, Items(10 * count)))
+    for phase, (seconds, mebibytes) in zip(PHASES, in_job, strict=True):
+        work = f"{10 * count:,} rows in a Job's process, {phase}"
+        yield Figure(work, seconds, mebibytes=mebibytes, most_mebibytes=400)
 
 
 def _with_an_edit(bench: Bench, items: Items) -> Figure:
