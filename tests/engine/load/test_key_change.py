@@ -129,6 +129,22 @@ def test_going_back_undoes_a_rename_after_a_column_left_the_key_and_changed(db):
     assert db.rows("SELECT id, code, slug FROM t") == [(1, "a", "sa")]
 
 
+def test_a_deleted_row_that_could_be_its_new_key_or_a_former_one_stops_the_run(db):
+    db.apply(t("code: b, slug: sa", key="code slug"))
+    db.apply(t("code: a, slug: sa, _renamedFrom: [[b, sa]]", key="code slug"))
+    db.sql("DELETE FROM t")
+    message = db.refusal("SchemaMismatch", t("code: a, slug: other", "code: b, slug: sb"))
+    assert "could be t[a] or t[b], which it once was" in message
+
+
+def test_no_id_is_followed_when_an_old_key_hints_at_a_renumbering(db):
+    db.apply(t("code: a, slug: sa, name: A", "code: b, slug: sb, name: B", key="slug", onLocalRename="Follow"))
+    db.sql("DELETE FROM t WHERE code = 'b'; UPDATE t SET id = id + 1")
+    report = db.apply(t("code: b, slug: sb, name: New", onLocalRename="Follow"))
+    assert "keepDelete t[b]" in lines(report)
+    assert db.pairs("SELECT code, name FROM t") == {"a": "A"}
+
+
 def test_a_rename_under_a_wider_key_finds_its_row_among_several_with_the_old_key(db):
     db.apply(t("code: a, slug: sa"))
     db.sql("INSERT INTO t (code, slug) VALUES ('a', 'app')")

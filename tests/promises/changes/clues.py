@@ -78,6 +78,13 @@ class Clues:
         key = self._release.key_of(team.values)
         return not self.heirs[entry] and any(key.keys() & old and agree(key, old) for old in entry.former_keys)
 
+    def teams_it_was(self, entry: Entry) -> list[Team]:
+        """Return the teams with a key that an entry once had, in any columns, unless one has its present key."""
+        teams, key_of = self._release.teams.values(), self._release.key_of
+        keys = [key_of(entry.applied | former) for former in ({}, *entry.former_keys)]
+        is_claimed = any(self.has_its_key(team, entry) for team in teams)
+        return [] if is_claimed else [team for team in teams if key_of(team.values) in keys]
+
     def is_akin(self, team: Team, entry: Entry) -> bool:
         """Tell whether a team has a code or a slug in common with an entry that was made under another key."""
         applied = entry.last.get("code", set()) | entry.last.get("slug", set()) | _names(entry.key, *entry.former_keys)

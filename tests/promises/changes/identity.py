@@ -42,19 +42,7 @@ class Identities:
         self.matches = [self._matches(number, team) for number, team in release.teams.items()]
         """For each team. With none, the run must stop."""
         for entry in entries:
-            id_is_anothers = clues.ids_kept.get(entry) is False and entry.id in (row.id for row in rows.values())
-            if release.follows and (id_is_anothers or clues.first_row(entry)):
-                self._doubt(clues.rows_of(entry))
-            if not clues.heirs[entry] and not clues.is_rekeyed(entry) and len(found := clues.rows_of(entry)) > 1:
-                self._doubt(found)
-            if entry.standing is Standing.PASSED_OVER and entry.row in rows and rows[entry.row].id != entry.id:
-                self._doubt({entry.row})  # It may have been given any of the keys since, and its id disagrees.
-            if (
-                clues.heirs[entry]
-                and clues.is_rekeyed(entry)
-                and (found := clues.keyed_as_another_team(entry, clues.rows_of(entry)))
-            ):
-                self._doubt(found)
+            self._doubt_if_unclear(entry)
 
     def rows_of_leaver(self, entry: Entry) -> set[int | None]:
         """Return the rows on which `onRemove` may act for an entry that no team claims. None stands for a release."""
@@ -69,6 +57,23 @@ class Identities:
             if is_seeded or is_shared or not self._clues.ids_kept.get(entry):
                 rows.add(None)
         return rows
+
+    def _doubt_if_unclear(self, entry: Entry) -> None:
+        """Allow a stop if an entry's keys and its id lead to different rows, or to different teams."""
+        clues, rows = self._clues, self._rows
+        found, is_rekeyed = clues.rows_of(entry), clues.is_rekeyed(entry)
+        id_is_anothers = clues.ids_kept.get(entry) is False and entry.id in (row.id for row in rows.values())
+        if self._release.follows and (id_is_anothers or clues.first_row(entry)):
+            self._doubt(found)
+        if not clues.heirs[entry] and not is_rekeyed and len(found) > 1:
+            self._doubt(found)
+        if entry.standing is Standing.PASSED_OVER and entry.row in rows and rows[entry.row].id != entry.id:
+            self._doubt({entry.row})  # It may have been given any of the keys since, and its id disagrees.
+        is_found_elsewhere = clues.heirs[entry] and (is_rekeyed or entry.local_key)
+        if is_found_elsewhere and (others := clues.keyed_as_another_team(entry, found)):
+            self._doubt(others)
+        if len(clues.teams_it_was(entry)) > 1:
+            self._doubt(found)
 
     def _matches(self, number: int, team: Team) -> list[Match]:
         clues, key = self._clues, self._release.key_of(team.values)

@@ -44,6 +44,8 @@ def record_apply(
         entry.applied |= release.given(seeded) if team.row else team.key
         if team.row:
             _note_local_key(entry, release, tables["teams"][team.row])
+        else:
+            entry.local_key = None
         record.entries["teams"].append(entry)
         for grant in team.grants:
             record.entries["grants"].append(_entry(grant, grant.key))

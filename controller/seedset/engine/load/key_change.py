@@ -48,6 +48,7 @@ def follow_key_change(index: RowIndex, own: Sequence[DecodedPage], offered: Sequ
     pages, entries = index.pages, list(look_up_old_entries(index, [*own, *offered]))
     pages.dirty |= {source.page.id for source in own}
     follower, problems, unclaimed = _Follower(index, entries), [], []
+    index.may_be_renumbered = follower.may_be_renumbered
     # Those that the seed and the table both know go first: they settle which of several entries a row is.
     for entry in sorted(entries, key=lambda entry: (not entry.in_seed, not entry.in_table)):
         is_own = entry.source.page.id in pages.own
@@ -100,6 +101,7 @@ class _Follower:
         recorded = [(entry.decoded.row_id, entry.in_table) for entry in entries if entry.decoded.row_id is not None]
         kept = [row_id in map(self._id, rows) for row_id, rows in recorded if rows and self._table.id_column]
         self._kept_ids, self._changed_ids = kept.count(True), kept.count(False)
+        self.may_be_renumbered = self._changed_ids >= max(self._kept_ids, 1)
 
     def give_to_seed_row(self, entry: OldEntry) -> bool:
         """Give an entry to the seed row that it is about, and tell whether there was one."""
@@ -199,6 +201,8 @@ class _Follower:
         holders = [index.holder(each) for each in found]
         by_recorded_key = index.find(self._table.key_of(self._recorded_key(entry, None)))
         if not rows:
+            if by_recorded_key and by_recorded_key.seed is not None and not found:
+                self._refuse_if_a_former_key_returns(entry, by_recorded_key)
             # If the entry and the table disagree, the entry wins here, and the run stops later.
             known = [row for row in (by_recorded_key, holders[0] if len(holders) == 1 else None) if row]
             return next((row for row in known if row.seed is not None), None) if known else self._followed_by_id(entry)
@@ -207,6 +211,15 @@ class _Follower:
         if len(rows) > 1 and by_recorded_key not in rows:
             raise _AmbiguousError(f"could be {' or '.join(map(str, rows[:MOST_NAMED]))}")
         return rows[0] if len(rows) == 1 else by_recorded_key
+
+    def _refuse_if_a_former_key_returns(self, entry: OldEntry, row: Row) -> None:
+        """Fail if a deleted row could be this seed row, which has its recorded key, or one that it once was."""
+        history = entry.decoded.history
+        if history.remembered or (row.database is not None and self._id_alone_proves(entry, row)):
+            return
+        for other in returning_rows(self._index, row.key, history):
+            if other is not row:
+                raise _AmbiguousError(f"could be {row} or {other}, which it once was")
 
     def _followed_by_id(self, entry: OldEntry) -> Row | None:
         """Return the seed row whose table row has the entry's id, under `Follow`: the seed took an admin's key."""

@@ -62,7 +62,7 @@ def follow_ids(index: RowIndex, foreign_keys: Collection[Key]) -> None:
     # A remembered row may have the id of a managed one, which then counts.
     missing = {str(ids[row]): row for row in sorted(absent, key=lambda row: not _is_set_aside(index, row))}
     changed = {str(ids[row]): row for row in unrecorded if row in ids}
-    is_renumbered = bool(changed)
+    is_renumbered = bool(changed) or index.may_be_renumbered
     # If several ids have changed and none is kept, the table was plainly renumbered.
     is_in_doubt = len(changed) == 1 or any(row.database and row in ids for row in {*recorded} - {*unrecorded})
     sought = [*missing, *changed] if is_in_doubt else missing

@@ -36,6 +36,8 @@ class RowIndex:
         """Rows by the key that the table has, where a trigger rewrote it."""
         self.with_shared_key: set[Row] = set()
         """Rows that have left the seed, whose seeded key finds several rows. Their local key may yet find one."""
+        self.may_be_renumbered = False
+        """Under an old key, rows were found with other ids. Their entries may since have let go of those rows."""
         self.warnings: list[str] = []
         self._tokens: dict[Key, object] = {}
         self._by_token: dict[object, Row] | None = None
