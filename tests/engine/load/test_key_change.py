@@ -145,6 +145,14 @@ def test_no_id_is_followed_when_an_old_key_hints_at_a_renumbering(db):
     assert db.pairs("SELECT code, name FROM t") == {"a": "A"}
 
 
+def test_no_id_proves_a_row_when_an_old_key_hints_at_a_renumbering(db):
+    db.apply(t("code: a, slug: sa, name: A", "code: b, slug: sb, name: B"))
+    db.sql("DELETE FROM t WHERE code = 'a'; UPDATE t SET id = 7; INSERT INTO t VALUES (1, 'app', 'sa', 'A')")
+    seed = t("code: a, slug: sa, name: New", "code: b, slug: sb, name: B", key="slug")
+    assert conflicts(db.apply(seed, expect="Blocked")) == {"Adoption t[sa].code", "Adoption t[sa].name"}
+    assert db.pairs("SELECT code, name FROM t") == {"app": "A", "b": "B"}
+
+
 def test_a_rename_under_a_wider_key_finds_its_row_among_several_with_the_old_key(db):
     db.apply(t("code: a, slug: sa"))
     db.sql("INSERT INTO t (code, slug) VALUES ('a', 'app')")

@@ -166,6 +166,8 @@ class Identities:
         own = [Match(entry, entry.row)] if afresh.row == entry.row else []
         if own and not old:
             return own if self._clues.must_follow(entry) else [*own, adopted]
+        if not old and not self.renumbered and self._clues.is_rekeyed(entry) and self._rows[afresh.row].id == entry.id:
+            own = [Match(entry, afresh.row, "renumbered_unseen")]
         if self._clues.is_rekeyed(entry) or not renamed:
             self._doubt(old | {afresh.row} if afresh.row else old)
         return own if old and not renamed and not self._clues.disowns(entry, old) else [*own, adopted]

@@ -104,7 +104,8 @@ def _change_key(entry: Entry, release: Release, before: Rows, teams: Rows) -> No
 
 def _entry(merged: Merged, given: Values) -> Entry:
     entry = merged.match.entry or Entry(merged.key)
-    if not agree(given, entry.key):
+    # One that was passed over may have been given a narrower key since, under which the seed's change is no rename.
+    if not agree(given, entry.key) and entry.standing is not Standing.PASSED_OVER:
         entry.former_keys.append(entry.key)
     entry.key, entry.standing = merged.key, Standing.MANAGED
     entry.last |= merged.last

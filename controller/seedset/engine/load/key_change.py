@@ -309,7 +309,8 @@ class _Follower:
 
     def _id_alone_proves(self, entry: OldEntry, row: Row) -> bool:
         """Tell whether a row that the old key does not find is the entry's. An id that can be reused shows nothing."""
-        return self._evidence(entry, row) is _Evidence.SAME and self._table.catalog.row_ids is RowIds.NEVER_REUSED
+        ids_count = self._table.catalog.row_ids is RowIds.NEVER_REUSED and not self.may_be_renumbered
+        return ids_count and self._evidence(entry, row) is _Evidence.SAME
 
     def _id(self, row: Row) -> str | None:
         return row.stored(self._table.id_column or "")

@@ -69,11 +69,12 @@ def follow_ids(index: RowIndex, foreign_keys: Collection[Key]) -> None:
     found = {each.stored(column): each for each in index.read((column,), [(row_id,) for row_id in sought])}
     warnings = _displaced_rows(index, {row: found.get(row_id) for row_id, row in changed.items()})
     hinted = hinted_keys(index) if missing else set()
-    for row_id, row in missing.items():
-        other = found.get(row_id)
-        if other is None or is_renumbered:
+    for row in absent:
+        if is_renumbered or str(ids[row]) not in found:
             del ids[row]
             unrecorded.append(row)
+    for row_id, row in missing.items():
+        other = found.get(row_id)
         if other is None or other.key in foreign_keys:
             continue
         if _is_set_aside(index, row) and row.key not in hinted and not _is_back_under_its_key(index, other):
