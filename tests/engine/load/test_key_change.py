@@ -153,6 +153,16 @@ def test_no_id_proves_a_row_when_an_old_key_hints_at_a_renumbering(db):
     assert db.pairs("SELECT code, name FROM t") == {"app": "A", "b": "B"}
 
 
+def test_a_held_row_does_not_contest_the_seed_row_that_replaced_it(db):
+    db.sql("CREATE TABLE uses (t_id integer REFERENCES t)")
+    db.apply(t("code: old, slug: sa, name: A"))
+    db.sql("INSERT INTO uses VALUES (1)")
+    db.apply(t("code: new, slug: sa, name: A"))
+    db.sql("UPDATE t SET slug = 'edited' WHERE code = 'old'")
+    assert written(db.apply(t("slug: sa, name: New", key="slug"))) == {"update t[sa].name", "release t[old]"}
+    assert db.pairs("SELECT code, name FROM t") == {"old": "A", "new": "New"}
+
+
 def test_a_rename_under_a_wider_key_finds_its_row_among_several_with_the_old_key(db):
     db.apply(t("code: a, slug: sa"))
     db.sql("INSERT INTO t (code, slug) VALUES ('a', 'app')")

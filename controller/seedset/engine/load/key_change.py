@@ -102,6 +102,7 @@ class _Follower:
         kept = [row_id in map(self._id, rows) for row_id, rows in recorded if rows and self._table.id_column]
         self._kept_ids, self._changed_ids = kept.count(True), kept.count(False)
         self.may_be_renumbered = self._changed_ids >= max(self._kept_ids, 1)
+        self._plainly_claimed = {row for entry in entries for row in self._plain_claims(entry)}
 
     def give_to_seed_row(self, entry: OldEntry) -> bool:
         """Give an entry to the seed row that it is about, and tell whether there was one."""
@@ -109,7 +110,7 @@ class _Follower:
             return False
         found = self._table_rows(entry)
         row = self._seed_row(entry, found)
-        if row is None or not self._is_free(entry, row, found):
+        if row is None or self._is_superseded(entry, row, found) or not self._is_free(entry, row, found):
             return False
         if row.database is not None:
             if not self._is_its_row(entry, row, found):
@@ -199,7 +200,7 @@ class _Follower:
         """Return the seed row with the entry's old key. If none has it, the table or the entry may know its new one."""
         index, rows = self._index, entry.in_seed
         holders = [index.holder(each) for each in found]
-        by_recorded_key = index.find(self._table.key_of(self._recorded_key(entry, None)))
+        by_recorded_key = self._by_recorded_key(entry)
         if not rows:
             if by_recorded_key and by_recorded_key.seed is not None and not found:
                 self._refuse_if_a_former_key_returns(entry, by_recorded_key)
@@ -211,6 +212,18 @@ class _Follower:
         if len(rows) > 1 and by_recorded_key not in rows:
             raise _AmbiguousError(f"could be {' or '.join(map(str, rows[:MOST_NAMED]))}")
         return rows[0] if len(rows) == 1 else by_recorded_key
+
+    def _by_recorded_key(self, entry: OldEntry) -> Row | None:
+        return self._index.find(self._table.key_of(self._recorded_key(entry, None)))
+
+    def _is_superseded(self, entry: OldEntry, row: Row, found: Sequence[Row]) -> bool:
+        """Tell whether only its last applied leads an entry to a seed row that is plainly another entry's."""
+        has_its_own_row = bool(found) and not any(map(self._index.holder, found))
+        return not entry.in_seed and has_its_own_row and row in self._plainly_claimed
+
+    def _plain_claims(self, entry: OldEntry) -> Collection[Row | None]:
+        """Return the seed rows with the entry's old key, or else the one that has its last applied and its row."""
+        return entry.in_seed or {self._by_recorded_key(entry)} & set(map(self._index.holder, self._table_rows(entry)))
 
     def _refuse_if_a_former_key_returns(self, entry: OldEntry, row: Row) -> None:
         """Fail if a deleted row could be this seed row, which has its recorded key, or one that it once was."""
