@@ -153,6 +153,14 @@ def test_no_id_proves_a_row_when_an_old_key_hints_at_a_renumbering(db):
     assert db.pairs("SELECT code, name FROM t") == {"app": "A", "b": "B"}
 
 
+def test_no_id_chooses_between_two_rows_when_an_old_key_hints_at_a_renumbering(db):
+    db.apply(t("code: a, slug: sa, name: A", "code: b, slug: sb, name: B"))
+    db.sql("UPDATE t SET id = id + 7; UPDATE t SET slug = 'edited' WHERE code = 'a'")
+    db.sql("INSERT INTO t VALUES (1, 'a', 'app', 'A')")
+    seed = t("code: a, slug: sa, name: New", "code: b, slug: sb, name: B", key="slug")
+    assert "fits 2 rows of the table" in db.refusal("SchemaMismatch", seed)
+
+
 def test_a_held_row_does_not_contest_the_seed_row_that_replaced_it(db):
     db.sql("CREATE TABLE uses (t_id integer REFERENCES t)")
     db.apply(t("code: old, slug: sa, name: A"))

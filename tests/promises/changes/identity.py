@@ -134,12 +134,10 @@ class Identities:
             return self._by_id(entry)
         if len(old) > 1 and (new != entry.row or self._rows[new].id != entry.id):
             self._doubt(old)
+            if not new and entry.row in old:
+                return [Match(entry, entry.row), *self._by_unseen_renumbering(entry, old)]
             if not new:
-                return (
-                    [Match(entry, entry.row)]
-                    if entry.row in old
-                    else self._by_id(entry) * self._clues.disowns(entry, old)
-                )
+                return self._by_id(entry) * self._clues.disowns(entry, old)
         matches = self._by_old_key(entry, new if new and new in old else min(old), has_new_key=bool(new))
         if new and new != entry.row and entry.local_key and self._clues.is_rekeyed(entry):
             matches.append(afresh._replace(allowance="adopted_under_new_key"))
@@ -166,8 +164,8 @@ class Identities:
         own = [Match(entry, entry.row)] if afresh.row == entry.row else []
         if own and not old:
             return own if self._clues.must_follow(entry) else [*own, adopted]
-        if not old and not self.renumbered and self._clues.is_rekeyed(entry) and self._rows[afresh.row].id == entry.id:
-            own = [Match(entry, afresh.row, "renumbered_unseen")]
+        if not old and self._clues.is_rekeyed(entry):
+            own = self._by_unseen_renumbering(entry, {afresh.row})
         if self._clues.is_rekeyed(entry) or not renamed:
             self._doubt(old | {afresh.row} if afresh.row else old)
         return own if old and not renamed and not self._clues.disowns(entry, old) else [*own, adopted]
@@ -180,12 +178,17 @@ class Identities:
         matches = [Match(entry, None, "renamed_counts_as_deleted" if lives else None)]
         if lives and (self._release.follows or entry.local_key or entry.standing is not Standing.MANAGED):
             matches.append(Match(entry, entry.row))
-        if self._release.follows and not self.renumbered:
-            others = [mark for mark, row in self._rows.items() if row.id == entry.id and mark != entry.row]
-            matches += [Match(entry, mark, "renumbered_unseen") for mark in others]
-            if seeded := self._clues.keyed_as_another_team(entry, others):
+        if self._release.follows:
+            others = self._by_unseen_renumbering(entry, set(self._rows))
+            matches += others
+            if seeded := self._clues.keyed_as_another_team(entry, [match.row for match in others]):
                 self._doubt(seeded)  # It looks like a rename to a key that the seed has too.
         return matches
+
+    def _by_unseen_renumbering(self, entry: Entry, marks: set[int]) -> list[Match]:
+        """Match another row among these that has the entry's id, if no seeded row shows a renumbering."""
+        others = [mark for mark in marks - {entry.row} if self._rows[mark].id == entry.id]
+        return [] if self.renumbered else [Match(entry, mark, "renumbered_unseen") for mark in others]
 
     def _doubt(self, rows: set[int]) -> None:
         self.may_stop = True

@@ -28,7 +28,7 @@ class _Evidence(Enum):
     """What the recorded id says of a table row that an entry's key finds."""
 
     NONE = auto()
-    """No id was recorded, or the table has been renumbered."""
+    """No id was recorded, or a renumbering may have given the row its id."""
     SAME = auto()
     OTHER = auto()
     """It has another id, while the table's other rows have kept theirs."""
@@ -317,13 +317,12 @@ class _Follower:
         if entry.decoded.row_id is None or self._table.id_column is None or is_renumbered:
             return _Evidence.NONE
         if self._id(row) == entry.decoded.row_id:
-            return _Evidence.SAME
+            return _Evidence.NONE if self.may_be_renumbered else _Evidence.SAME
         return _Evidence.OTHER if self._kept_ids > self._changed_ids else _Evidence.DOUBTFUL
 
     def _id_alone_proves(self, entry: OldEntry, row: Row) -> bool:
         """Tell whether a row that the old key does not find is the entry's. An id that can be reused shows nothing."""
-        ids_count = self._table.catalog.row_ids is RowIds.NEVER_REUSED and not self.may_be_renumbered
-        return ids_count and self._evidence(entry, row) is _Evidence.SAME
+        return self._evidence(entry, row) is _Evidence.SAME and self._table.catalog.row_ids is RowIds.NEVER_REUSED
 
     def _id(self, row: Row) -> str | None:
         return row.stored(self._table.id_column or "")
