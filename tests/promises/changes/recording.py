@@ -92,6 +92,7 @@ def _change_key(entry: Entry, release: Release, before: Rows, teams: Rows) -> No
         entry.standing = Standing.PASSED_OVER
         return
     entry.key, entry.local_key = key, None
+    entry.applied = key | entry.applied  # A part that its row gave names it again, if this key comes back.
     if (
         row
         and entry.standing is Standing.REMEMBERED
