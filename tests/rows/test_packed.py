@@ -5,7 +5,7 @@ import random
 import pytest
 
 from seedset.rows import digest, revision
-from seedset.rows.packed import BLOCK, PackedCells, blocks_of, cells_at, encoded, packed_texts
+from seedset.rows.packed import BLOCK, PackedCells, all_match, blocks_of, cells_at, encoded, packed_texts
 from seedset.rows.source_rows import Gap, Nested, Quoted, SourceRows
 from seedset.util.batches import batches
 from tests.rows.support import SEED, table
@@ -33,6 +33,21 @@ def test_every_way_of_reading_gives_the_cells(choices, count):
         assert typed(packed[part]) == typed(cells[part])
     indexes = sorted(chance.sample(range(count), min(count, 20)))
     assert typed(cells_at(packed, indexes)) == typed(packed[n] for n in indexes) == typed(cells[n] for n in indexes)
+
+
+@pytest.mark.parametrize("count", [0, 1, BLOCK, BLOCK + 1, 2 * BLOCK, 2 * BLOCK + 1, 4 * BLOCK, 5 * BLOCK + 7])
+def test_chunks_are_the_slices_of_a_column(count):
+    cells = random.Random(SEED).choices(PLAIN + MARKED, k=count)
+    assert list(map(typed, PackedCells(cells).chunks(2))) == list(map(typed, batches(cells, 2 * BLOCK)))
+
+
+@pytest.mark.parametrize("odd", ["", "1\n", "\n1", "1a", "1\x001", "\ud800", None, Gap.BLANK, Quoted("1")])
+@pytest.mark.parametrize("at", [0, 1, 2])
+def test_one_odd_cell_keeps_a_block_from_matching(odd, at):
+    cells = ["1", "none", "23"]
+    assert all_match(blocks_of(cells)[0], "[0-9]+|none")
+    cells[at] = odd
+    assert not all_match(blocks_of(cells)[0], "[0-9]+|none")
 
 
 @pytest.mark.parametrize("odd", ["a", "\x01b", "a\0b"])

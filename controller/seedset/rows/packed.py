@@ -6,9 +6,12 @@ value has one of those two characters stays unpacked.
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from itertools import accumulate, chain, groupby, repeat
 from operator import eq, itemgetter
 from typing import Any, overload
+
+from pydantic_core import SchemaValidator, core_schema
 
 from seedset.rows.source_rows import Cell, Gap, Nested, Quoted
 
@@ -53,6 +56,13 @@ class PackedCells(Sequence[Cell]):
         # Twice, since neighbours share the NUL between them.
         self._full.append(cells.replace(old, new).replace(old, new)[1:-1] if old in cells else block)
 
+    def chunks(self, blocks: int) -> Iterator["PackedCells"]:
+        """Yield the column in pieces of so many blocks, which stay packed."""
+        for first in range(0, len(self._full) + bool(self._rest), blocks):
+            chunk = PackedCells(self._rest if first + blocks > len(self._full) else ())
+            chunk._full = self._full[first : first + blocks]
+            yield chunk
+
     def blocks(self) -> list[Block]:
         """Return the blocks. Each but the last has `BLOCK` cells."""
         return [*self._full, _packed(self._rest)] if self._rest else self._full
@@ -94,9 +104,14 @@ class PackedCells(Sequence[Cell]):
         return cells
 
 
+def as_packed(cells: Sequence[Cell]) -> PackedCells:
+    """Return a column packed, which it may be already."""
+    return cells if isinstance(cells, PackedCells) else PackedCells(cells)
+
+
 def blocks_of(cells: Sequence[Cell]) -> list[Block]:
     """Return the blocks of a column, packed or not."""
-    return (cells if isinstance(cells, PackedCells) else PackedCells(cells)).blocks()
+    return as_packed(cells).blocks()
 
 
 def cells_at(cells: Sequence[Cell], indexes: Sequence[int]) -> tuple[Cell, ...]:
@@ -121,6 +136,22 @@ def can_be_packed(text: str) -> bool:
 def packed_texts(texts: Sequence[str]) -> Block:
     """Return a block of plain texts."""
     return _utf8("\0".join(texts)) if can_be_packed("".join(texts)) else tuple(texts)
+
+
+def has_only_texts(block: Block) -> bool:
+    """Tell whether a block is packed, and all its cells are plain texts."""
+    return isinstance(block, bytes) and ord(_MARK) not in block
+
+
+def all_match(block: Block, pattern: str) -> bool:
+    """Tell whether each cell of a block matches a pattern in Rust's syntax. One that is not packed never does."""
+    return isinstance(block, bytes) and _validator(pattern).isinstance_python(block)
+
+
+@cache
+def _validator(pattern: str) -> SchemaValidator:
+    """Pydantic's regular expressions take a third of the time of `re`."""
+    return SchemaValidator(core_schema.str_schema(pattern=rf"^(?:{pattern})(?:\x00(?:{pattern}))*$"))
 
 
 def marked_types(block: bytes) -> Iterator[tuple[int, type]]:

@@ -146,6 +146,15 @@ def test_a_value_reads_the_same_alone_in_company_and_again(seed, kind, element):
         assert alone_causes or read_values([alone], reading) == ([alone], {}, {str}), text
 
 
+@pytest.mark.parametrize("odd", ["\u0661\u0662", "7\n", "07", "7\x008", "\ud800", "", None, Gap.BLANK, Quoted("7")])
+@pytest.mark.parametrize("kind", [Kind.INTEGER, Kind.DECIMAL, Kind.TEXT])
+def test_a_cell_reads_the_same_among_many_regular_ones(kind, odd):
+    reading, regular = Reading(kind, "c"), list(map(str, range(100, 700)))
+    [alone], causes, types = read_values([odd], reading)
+    expected = [*regular, alone], {len(regular): cause for cause in causes.values()}, {str, *types}
+    assert read_values([*regular, odd], reading) == expected
+
+
 def test_an_array_literal_with_a_stray_quote_is_not_respelled_into_another():
     assert cause(Kind.ARRAY, '{"07,8}', element=Kind.INTEGER) == "has a quote that never closes"
 

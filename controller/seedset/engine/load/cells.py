@@ -172,8 +172,9 @@ class CellConverter:
         return replace(cast("Converted", converted), cells=list(converted.cells), causes={})
 
     def _convert(self, name: str, cells: Sequence[Cell], decimal: str | None) -> Converted:
-        table, cells = self.table, tuple(cells)  # Unpacked once, since it is read several times.
-        reference = table.references.get(name)
+        table, reference = self.table, self.table.references.get(name)
+        if reference:
+            cells = tuple(cells)  # Unpacked once, since it is read several times.
         if reference and (len(reference.paths) > 1 or Nested in map(type, cells)):
             return self._convert_parts(name, reference, cells, decimal)
         target = reference.leaf(reference.paths[0]) if reference else (table.catalog, table.catalog.columns[name])

@@ -1,6 +1,6 @@
 """One column's cells, each in the normal spelling of the column's kind. The database does the conversion proper.
 
-Most columns are already normal, so texts are tried a batch at a time, by one pattern over all of them. Only a batch
+Most columns are already normal, so texts are tried a block at a time, by one pattern over all of them. Only a block
 that fails is read text by text, and a text that repeats is read once and shared.
 """
 
@@ -14,6 +14,7 @@ from typing import Any, NamedTuple, cast
 
 from seedset.api.kinds import Kind, Part
 from seedset.rows.limits import MAX_DEPTH
+from seedset.rows.packed import Block, all_match, blocks_of, has_only_texts, packed_texts, unpacked
 from seedset.rows.source_rows import Cell, Gap, Nested, Quoted
 from seedset.rows.values import literals, numbers, times
 from seedset.rows.values.arrays import NOT_A_LIST, read_array
@@ -21,7 +22,6 @@ from seedset.rows.values.literals import Convert
 from seedset.rows.values.shell import read_document_value
 from seedset.rows.values.untyped import RefusedJsonError, json_text, parse_json, read_untyped
 
-_BATCH = 1024
 _SAMPLE = 32
 _REMEMBERED = 50_000
 _NO_TEXT = {None, *Gap}
@@ -56,11 +56,9 @@ class Normal(NamedTuple):
 
 def read_values(cells: Sequence[Cell], reading: Reading) -> Normal:
     """Return each cell in the normal spelling of its kind, and the cause for each cell that has none."""
-    if reading.kind is Kind.TEXT and (types := _types_if_plain_text(cells)):
-        return Normal(list(cells), {}, types)
     column = _Column(reading)
-    for start in range(0, len(cells), _BATCH):
-        column.add(cells[start : start + _BATCH])
+    for block in blocks_of(cells):
+        column.add(block)
     if column.has_decimal_comma:
         # Beside 1,5 the text 1.234 is more likely a thousand than one and a bit.
         for index, cell in enumerate(cells):
@@ -83,23 +81,29 @@ class _Column:
         self._normal: dict[Any, Cell] = {}
         self._bad: dict[Any, str] = {}
 
-    def add(self, cells: Sequence[Any]) -> None:
-        types = set(map(type, cells))
+    def add(self, block: Block) -> None:
+        cells: Sequence[Any] = unpacked(block)
+        types: set[type] = {str} if has_only_texts(block) else set(map(type, cells))
         if Quoted in types or Nested in types:
-            cells = self._plain(cells)
+            self._add_by_text(self._plain(cells))
+        elif normal := self._read_whole(block, cells):
+            self.cells += normal
+            self.types |= types
+        else:
+            self._add_by_text(cells)
+
+    def _read_whole(self, block: Block, cells: Sequence[Any]) -> Sequence[Cell] | None:
+        """Return a block's normal cells, or None if it has an unusual text, or repeats that had better be shared."""
+        if self._reading.kind is Kind.TEXT:
+            return cells if all_match(block, "(?s:.*)") else None  # That leaves out half a surrogate pair.
+        return _read_block(block, cells, self._reading) if len(set(cells[:_SAMPLE])) == _SAMPLE else None
+
+    def _add_by_text(self, cells: Sequence[Any]) -> None:
         if len(self._normal) > _REMEMBERED:
             self._normal, self._bad = {}, {}
-        if (
-            types == {str}
-            and len(set(cells[:_SAMPLE])) == _SAMPLE
-            and (normal := _read_batch(list(cells), self._reading))
-        ):
-            self.cells += normal
-            self.types.add(str)
-            return
         distinct = set(cells)
         if unknown := list(distinct.difference(self._normal, _NO_TEXT)):
-            normal = _read_batch(unknown, self._reading)
+            normal = _read_block(packed_texts(unknown), unknown, self._reading)
             self._normal.update(zip(unknown, normal or map(self._read, unknown), strict=True))
         if self._bad:
             self.causes |= {n: self._bad[cell] for n, cell in enumerate(cells, len(self.cells)) if cell in self._bad}
@@ -142,13 +146,12 @@ _REGULAR = {
 }
 
 
-def _read_batch(texts: list[str], reading: Reading) -> list[str] | None:
-    """The normal forms, if every text has the commonest spelling of its kind."""
+def _read_block(block: Block, texts: Sequence[str], reading: Reading) -> Sequence[str] | None:
+    """The normal forms of a block's texts, if all have the commonest spelling of their kind."""
     regular = _REGULAR.get(reading.kind)
     if not regular or reading.pattern or (reading.decimal == "," and regular == _NUMBER):
         return None
-    joined = "\n" + "\n".join(texts)
-    if joined.count("\n") != len(texts) or re.search(rf"\n(?!(?:{regular})$)", joined, re.ASCII | re.MULTILINE):
+    if not all_match(block, f"(?-u:{regular})"):
         return None
     try:
         if reading.kind is Kind.DATE:
@@ -198,18 +201,6 @@ def _scalar_converter(reading: Reading) -> Convert:
 _HALF_A_PAIR = "holds half of a UTF-16 surrogate pair, which is no character"
 _uuid = re.compile(r"(?:urn:uuid:)?\{?([0-9a-f]{8})-?([0-9a-f]{4})-?([0-9a-f]{4})-?([0-9a-f]{4})-?([0-9a-f]{12})\}?")
 _relative_range = re.compile(rf'\[[" ]*(?:{times.RELATIVE})[" ]*,|\[[^,]*,[" ]*(?:{times.RELATIVE})[" ]*[\])]', re.I)
-
-
-def _types_if_plain_text(cells: Sequence[Any]) -> set[type] | None:
-    types: set[type] = set()
-    for start in range(0, len(cells), _BATCH):
-        batch = cells[start : start + _BATCH]
-        types.update(map(type, batch))
-        if Quoted in types or Nested in types:
-            return None
-        if not _is_unicode("".join(batch if types == {str} else [cell for cell in batch if type(cell) is str])):
-            return None
-    return types
 
 
 def _is_unicode(text: str) -> bool:

@@ -5,7 +5,7 @@ may be finer than Python's microseconds.
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import date, datetime, timedelta
 from functools import lru_cache
 from typing import NamedTuple
@@ -98,7 +98,7 @@ def read_kept(text: str, read: Callable[[str], str]) -> str:
     return text if _iso_text(text) else normal
 
 
-def read_iso_timestamps(texts: list[str], utc_mark: str) -> list[str]:
+def read_iso_timestamps(texts: Sequence[str], utc_mark: str) -> Sequence[str]:
     """Many at once, all known to be ISO 8601 with seconds, and no finer than microseconds."""
     moments = list(map(datetime.fromisoformat, texts))
     typed = joined = "\n".join(texts) + "\n"

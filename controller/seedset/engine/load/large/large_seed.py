@@ -12,9 +12,10 @@ from seedset.engine.load.cells import CellConverter
 from seedset.engine.load.seed import SeedRows
 from seedset.merge.model import BoundTable
 from seedset.rows import Faults, SourceRows, digests_of
-from seedset.rows.packed import BLOCK, blocks_of, cells_at, encoded
+from seedset.rows.packed import BLOCK, as_packed, blocks_of, cells_at, encoded
 
-CHUNK_ROWS = 16 * BLOCK
+CHUNK_BLOCKS = 16
+CHUNK_ROWS = CHUNK_BLOCKS * BLOCK
 
 
 class LargeSeed:
@@ -30,10 +31,10 @@ class LargeSeed:
     def converted(self) -> Iterator[tuple[range, Sequence[Sequence[Any]] | None]]:
         """Yield each chunk's positions and its columns in canonical text, or None if it has a fault or a warning."""
         for offset, rows in self._with_offsets():
+            chunks = {name: as_packed(cells).chunks(CHUNK_BLOCKS) for name, cells in rows.columns.items()}
             for start in range(0, len(rows.lines), CHUNK_ROWS):
-                part = slice(start, start + CHUNK_ROWS)
-                columns = {name: cells[part] for name, cells in rows.columns.items()}
-                chunk = replace(rows, columns=MappingProxyType(columns), lines=rows.lines[part])
+                columns = MappingProxyType({name: next(each) for name, each in chunks.items()})
+                chunk = replace(rows, columns=columns, lines=rows.lines[start : start + CHUNK_ROWS])
                 converter = CellConverter(self._driver, self.table, Faults(), hide_values=True)
                 converted = SeedRows(self._driver, converter).columns([chunk])
                 positions = range(offset + start, offset + start + len(chunk.lines))
