@@ -5,7 +5,7 @@ import random
 import pytest
 
 from seedset.rows import digest, revision
-from seedset.rows.packed import BLOCK, PackedCells, all_match, blocks_of, cells_at, encoded, packed_texts
+from seedset.rows.packed import BLOCK, PackedCells, all_match, blocks_of, cells_at, encoded, has_cell, packed_texts
 from seedset.rows.source_rows import Gap, Nested, Quoted, SourceRows
 from seedset.util.batches import batches
 from tests.rows.support import SEED, table
@@ -39,6 +39,13 @@ def test_every_way_of_reading_gives_the_cells(choices, count):
 def test_chunks_are_the_slices_of_a_column(count):
     cells = random.Random(SEED).choices(PLAIN + MARKED, k=count)
     assert list(map(typed, PackedCells(cells).chunks(2))) == list(map(typed, batches(cells, 2 * BLOCK)))
+
+
+@pytest.mark.parametrize("more", [[], ["a\0b"]])
+def test_only_a_whole_cell_is_found(more):
+    block = packed_texts(["first", "Köln", *more, "last"])
+    found = [text for text in ("first", "Köln", "last", "", "fir", "öl", "st", "a") if has_cell(block, text)]
+    assert found == ["first", "Köln", "last"]
 
 
 @pytest.mark.parametrize("odd", ["", "1\n", "\n1", "1a", "1\x001", "\ud800", None, Gap.BLANK, Quoted("1")])

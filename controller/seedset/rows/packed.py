@@ -122,10 +122,20 @@ def cells_at(cells: Sequence[Cell], indexes: Sequence[int]) -> tuple[Cell, ...]:
     for number, wanted in groupby(indexes, lambda index: index // BLOCK):
         block, places = blocks[number], [index % BLOCK for index in wanted]
         if isinstance(block, bytes):
-            found += unpacked(b"\0".join(map(block.split(b"\0", places[-1] + 1).__getitem__, places)))
+            found += unpacked(b"\0".join(_cut_out(block, places)))
         else:
             found += map(block.__getitem__, places)
     return tuple(found)
+
+
+def _cut_out(block: bytes, places: Iterable[int]) -> Iterator[bytes]:
+    """Yield the cells at these places. `replace` counts off the NULs between, where `split` would make objects."""
+    at = 0
+    for place in places:
+        if place > at:
+            block = block[block.replace(b"\0", b" ", place - at - 1).find(0) + 1 :]
+        at = place
+        yield block.partition(b"\0")[0]
 
 
 def can_be_packed(text: str) -> bool:
@@ -152,6 +162,11 @@ def all_match(block: Block, pattern: str) -> bool:
 def _validator(pattern: str) -> SchemaValidator:
     """Pydantic's regular expressions take a third of the time of `re`."""
     return SchemaValidator(core_schema.str_schema(pattern=rf"^(?:{pattern})(?:\x00(?:{pattern}))*$"))
+
+
+def has_cell(block: Block, text: str) -> bool:
+    """Tell whether a block has a cell with this plain text."""
+    return _utf8(f"\0{text}\0") in b"\0%b\0" % block if isinstance(block, bytes) else text in block
 
 
 def marked_types(block: bytes) -> Iterator[tuple[int, type]]:

@@ -4,14 +4,12 @@ Whatever could be a damaged file is refused, because a row that is not read is a
 """
 
 import csv
-import io
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from decimal import Decimal
 from itertools import islice
-from typing import cast
+from typing import NamedTuple
 
 from seedset.api.errors import Reason
 from seedset.api.sources import Source
@@ -21,19 +19,20 @@ from seedset.rows.digest import line_digester
 from seedset.rows.faults import SourceError
 from seedset.rows.formats.builder import SourceRowsBuilder
 from seedset.rows.formats.csv_batches import Batch, Columns, ParsedBatch, UnquotedBatch, batches_from
-from seedset.rows.packed import PackedCells, unpacked
+from seedset.rows.packed import PackedCells, all_match, has_cell, unpacked
 from seedset.rows.source_rows import DELETE, RENAMED_FROM, Cell, Gap
 from seedset.rows.values.numbers import read_decimal
 
 _DELIMITERS = ",;\t|"
 _COMMENT_PREFIXES = ("#", "//", "--")
+_NOT_BLANK = r" *[^\s\x00-\x1f][^\x00]*"
+_LINE = re.compile(r".*\n|.+")
 _HEAD_LINES = 200
 _HEAD_SIZE = 2**19
 _is_total = re.compile(r" *(?:grand )?(?:totals?|sum|summe|gesamt|totaal|totale):? *", re.IGNORECASE).fullmatch
 
 
-@dataclass(frozen=True)
-class _Header:
+class _Header(NamedTuple):
     cells: list[str]
     delimiter: str
     line: int
@@ -70,8 +69,7 @@ def _cells_of_any_size() -> Iterator[None]:
         csv.field_size_limit(previous)
 
 
-@dataclass(frozen=True)
-class CsvLayout:
+class CsvLayout(NamedTuple):
     """How a CSV text is laid out."""
 
     names: list[str]
@@ -112,7 +110,7 @@ def _fold(name: str) -> str:
 
 def _find_header(text: str, key: list[str], source: Source) -> _Header:
     wanted, delimiters, renames = set(map(_fold, key)), source.delimiter or _DELIMITERS, _renames(source)
-    head = list(islice(io.StringIO(text[:_HEAD_SIZE], newline="\n"), _HEAD_LINES))
+    head = [line[0] for line in islice(_LINE.finditer(text, 0, _HEAD_SIZE), _HEAD_LINES)]
     for index in range(len(head)):
         found = []
         for delimiter in delimiters:
@@ -227,8 +225,7 @@ def _all_regular(columns: Columns, header: _Header, names: list[str]) -> bool:
     if any(any(unpacked(columns[index])) for index in header.unnamed):
         return False
     first = next((index for index, name in enumerate(names) if name), 0)
-    cells = cast("Sequence[str]", unpacked(columns[first]))
-    return header.cells[first] not in cells and all(map(str.strip, cells))
+    return all_match(columns[first], _NOT_BLANK) and not has_cell(columns[first], header.cells[first])
 
 
 def _sift(batch: Batch, header: _Header, names: list[str], fault: Callable[[int, str], None]) -> ParsedBatch:

@@ -7,7 +7,7 @@ insert into this table needs. The others then take the same step.
 from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, compress, count, islice
+from itertools import chain, compress, count, pairwise, starmap
 from operator import lt
 from typing import Any
 
@@ -89,7 +89,7 @@ class NewRows:
 
     def _order_of_keys(self) -> Sequence[int] | None:
         """Return the positions in the order of the keys, or None if they are in it. Note those that share a key."""
-        if all(map(lt, self._keys(), islice(self._keys(), 1, None))):
+        if all(starmap(lt, pairwise(self._keys()))):
             return None
         keys = list(self._keys())
         order = array("I", sorted(range(len(keys)), key=keys.__getitem__))
