@@ -24,8 +24,8 @@ def test_a_page_that_is_cut_keeps_its_other_entries(rows, name):
     digests = range(1, len(rows) + 1)
     [body] = plain_bodies({"name": name}, map(dump, rows), digests, 50)
     page = PlainPage.of(body)
-    assert (page.rows(), page.sources) == (rows, tuple(digests))
+    assert (page.rows(), tuple(page.sources)) == (rows, tuple(digests))
     shorter = page.with_lines(page.lines()[::2], digests[::2])
     assert json.loads(shorter)["name"] == name
-    assert (PlainPage.of(shorter).rows(), PlainPage.of(shorter).sources) == (rows[::2], tuple(digests[::2]))
+    assert (PlainPage.of(shorter).rows(), tuple(PlainPage.of(shorter).sources)) == (rows[::2], tuple(digests[::2]))
     assert PlainPage.of(page.with_lines(page.lines(), ())).rows() == rows

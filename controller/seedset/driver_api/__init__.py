@@ -36,7 +36,7 @@ from seedset.driver_api.contract import (
     Wanted,
 )
 from seedset.driver_api.descriptions import RecentDescriptions
-from seedset.driver_api.digests import rows_digest
+from seedset.driver_api.digests import added_up, rows_digest
 from seedset.driver_api.former_types import former_texts
 from seedset.driver_api.partitions import PARTITION_NAMES, Partition, partition_names
 from seedset.driver_api.schema import MISSING, Column, Key, Link, Names, RowIds, Table, TableName, Unique, Value, Values
@@ -127,6 +127,7 @@ __all__ = [
     "Value",
     "Values",
     "Wanted",
+    "added_up",
     "answer_seconds",
     "batches",
     "cell_text",

@@ -8,6 +8,7 @@ from pydantic_core import to_json
 
 from seedset.driver_api.schema import Values
 from seedset.util.batches import batches
+from seedset.util.digests import from_big_endian
 
 _AT_ONCE = 500
 _finish = type(sha256()).digest
@@ -19,6 +20,11 @@ def rows_digest(rows: Iterable[Values]) -> int:
     Each row adds the first 8 bytes, signed and big-endian, of the SHA-256 of its values as a compact JSON list.
     """
     return sum(map(lines_digest, batches(map(to_json, rows), _AT_ONCE)))
+
+
+def added_up(digests: bytes) -> int:
+    """Return the `rows_digest` of rows whose 8 bytes a server has worked out and joined."""
+    return sum(from_big_endian(digests, signed=True))
 
 
 def lines_digest(lines: Sequence[bytes]) -> int:

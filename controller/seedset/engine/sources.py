@@ -18,6 +18,7 @@ from seedset.api.tables import TableSpec
 from seedset.api.tenants import matcher
 from seedset.rows import Fetched, SourceRows, fetch_sources, named_sources, parse_sources, revision
 from seedset.rows.limits import MAX_BYTES
+from seedset.util.batches import drained
 from seedset.util.digests import stretch
 from seedset.util.release import RELEASE
 
@@ -56,7 +57,7 @@ class Sources:
             size += len(content) if isinstance(content, bytes) else MAX_BYTES
             if size >= MAX_BYTES:
                 break
-        self._unparsed = chain((fetched.popleft() for _ in range(len(fetched))), later)
+        self._unparsed = chain(drained(fetched), later)
         if request.spec.tenants or not PARSED_LATER_FROM <= size < MAX_BYTES:
             self.parse()
 

@@ -5,6 +5,7 @@ bracket unless it is the one that ends the string.
 """
 
 import struct
+from array import array
 from base64 import b64decode, b64encode
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
@@ -15,6 +16,7 @@ from pydantic_core import from_json
 
 from seedset.driver_api.schema import Value, Values
 from seedset.ledger.pages import dump, texts_within_limit
+from seedset.util.digests import from_big_endian
 
 _IDS = ',"ids":'
 _ROWS = ',"rows":[['
@@ -81,7 +83,7 @@ class PlainPage(NamedTuple):
     start: int
     end: int
     """The values lie between the two."""
-    sources: Sequence[int]
+    sources: "array[int]"
 
     @classmethod
     def of(cls, body: str) -> Self | None:
@@ -90,11 +92,10 @@ class PlainPage(NamedTuple):
         if start < len(_ROWS):
             return None
         if end < 0:
-            return cls(body, start, len(body) - len("]]}"), ()) if body.endswith("]]}") else None
+            return cls(body, start, len(body) - len("]]}"), array("Q")) if body.endswith("]]}") else None
         try:
-            data = b64decode(body[end + len(_SOURCES) : -len('"}')])
-            return cls(body, start, end, struct.unpack(f">{len(data) // 8}Q", data))
-        except (ValueError, struct.error):
+            return cls(body, start, end, from_big_endian(b64decode(body[end + len(_SOURCES) : -len('"}')])))
+        except ValueError:
             return None
 
     def rows(self) -> list[Values] | None:

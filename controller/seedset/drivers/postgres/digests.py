@@ -1,8 +1,6 @@
 """Works out `rows_digest` on the server, for many scopes in one query."""
 
-import struct
-
-from seedset.driver_api import Match, Names, Table, qualified
+from seedset.driver_api import Match, Names, Table, added_up, qualified
 from seedset.drivers.postgres.fragments import texts, unnested
 from seedset.drivers.postgres.session import Session, json_columns, set_local
 
@@ -18,7 +16,7 @@ def of_scopes(session: Session, table: Table, name: str, columns: Names, scopes:
     query, bound = f"SELECT {_joined_digests('line')} FROM ({rows} LIMIT {limit:d}) found (line)", []
     if scopes.by:
         query, bound = f"SELECT ({query}) FROM {source} ORDER BY place", json_columns(scopes.keys, len(scopes.by))
-    return [_added_up(digests) for (digests,) in session.rows(query, *bound, on=[name])]
+    return [added_up(digests or b"") for (digests,) in session.rows(query, *bound, on=[name])]
 
 
 def in_parallel(session: Session, table: Table, name: str, columns: Names, limit: int) -> int | None:
@@ -31,14 +29,9 @@ def in_parallel(session: Session, table: Table, name: str, columns: Names, limit
     session.queue(set_local({"parallel_setup_cost": "0"}))  # The planner takes a SHA-256 to cost as much as a sum.
     [(found,)] = session.rows(f"SELECT CASE WHEN {is_small} THEN coalesce(({digests}), '') END", on=[name])
     session.queue("SET LOCAL parallel_setup_cost TO DEFAULT")
-    return None if found is None else _added_up(found)
+    return None if found is None else added_up(found)
 
 
 def _joined_digests(line: str) -> str:
-    """`json_send` gives the text in the client's encoding, which is UTF-8."""
+    """`json_send` gives the text in the client's encoding, which is UTF-8. The server is slower at adding up."""
     return f"string_agg(substr(sha256(json_send(array_to_json({line}))), 1, 8), '')"
-
-
-def _added_up(digests: bytes | None) -> int:
-    """The server would take longer to add them."""
-    return sum(struct.unpack(f">{len(digests) // 8}q", digests)) if digests else 0

@@ -24,6 +24,7 @@ from seedset.drivers.postgres.locks import AdvisoryLock
 from seedset.drivers.postgres.session import LONGEST_NAME, Session
 
 PAGES_AT_ONCE = 256
+PAGES_READ_AT_ONCE = 50
 COPY_FROM_CHARACTERS = 50_000
 """Less than this is written by plain statements, which go out with the COMMIT."""
 _INLINE = "WITH (toast_tuple_target = 8160)"
@@ -114,7 +115,8 @@ class Ledger:
             return self._head
         stored = self._partition.sections(sections)
         if HEAD not in sections:
-            return self._partition.from_store(self._session.stream(self._select, stored, on=[self._table]))
+            rows = self._session.stream(self._select, stored, on=[self._table], size=PAGES_READ_AT_ONCE)
+            return self._partition.from_store(rows)
         places = ", ".join(f"${n}" for n in range(1, len(stored) + 1))
         query = f"SELECT section, page, body FROM {self._table} WHERE section IN ({places})"
         pages = list(self._partition.from_store(self._session.rows(query, *stored, on=[self._table])))

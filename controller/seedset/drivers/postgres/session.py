@@ -240,17 +240,17 @@ class Session:
         self._transformer.set_pgresult(None, set_loaders=False)
         return rows
 
-    def stream(self, query: str, *parameters: object, on: Sequence[str] = ()) -> Iterator[Any]:
-        """Yield the rows of a query, in one round trip, with the server working ahead of the reader."""
+    def stream(self, query: str, *parameters: object, on: Sequence[str] = (), size: int = CHUNK_ROWS) -> Iterator[Any]:
+        """Yield the rows of a query, in one round trip. The server works ahead, and `size` rows are taken at once."""
         self._flush_before_the_cursor()
         # libpq 17 would leave the first statement of the next pipeline in chunked mode, so that one has no rows.
         self.queue("")
-        self._stream = self._streamed(query, parameters, on)
+        self._stream = self._streamed(query, parameters, on, size)
         return self._stream
 
-    def _streamed(self, query: str, parameters: Sequence[object], on: Sequence[str]) -> Generator[Any]:
+    def _streamed(self, query: str, parameters: Sequence[object], on: Sequence[str], size: int) -> Generator[Any]:
         with self._errors(on):
-            yield from self._cursor.stream(query.encode(), parameters or None, size=CHUNK_ROWS)
+            yield from self._cursor.stream(query.encode(), parameters or None, size=size)
 
     def copy(self, table: str, columns: str, rows: Iterable[Sequence[object]], types: Sequence[str] = ()) -> int:
         """Insert the rows with COPY, and return how many went in. With `types` they go in binary, unescaped."""

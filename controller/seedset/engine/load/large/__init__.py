@@ -11,6 +11,7 @@ of them turns out to depend on a row that was left out, the attempt loads every 
 | `table_checks` | Whether a table still holds just what its entries say |
 | `large_seed` | A table's sources, a chunk at a time |
 | `entry_matches` | Matches the seed's rows with the entries, by digests |
+| `row_ranges` | Finds a whole page's rows in the seed at once |
 | `settled_rows` | The rows that were matched, and that the table has |
 | `new_rows` | The rows of a first load |
 | `filtered_table` | What later stages are told of the rows that were left out |

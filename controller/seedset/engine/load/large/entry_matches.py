@@ -3,20 +3,23 @@
 An entry equals a seed row if its page has the digest of that row's text, or failing that if their values hash alike.
 """
 
-from collections import Counter
+from array import array
+from collections import Counter, deque
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import compress, repeat
+from itertools import chain, compress, repeat
 from operator import not_
 from typing import Any
 
 from seedset.driver_api.contract import Page
 from seedset.engine.load.large.large_seed import LargeSeed
+from seedset.engine.load.large.row_ranges import RowRanges
 from seedset.engine.load.ledger_pages import UnparsedPage
 from seedset.ledger.headings import HeadingReader
 from seedset.ledger.in_sync import page_digest
 from seedset.ledger.page_text import PlainPage
 from seedset.ledger.pages import PageId
+from seedset.util.batches import drained
 
 Lacking = Mapping[int | None, Collection[int]]
 """By page, the hashes of the entries that no row of the table equals."""
@@ -38,15 +41,34 @@ class EntryMatches:
     unmatched: set[int] = field(default_factory=set)
     """The digests of the seed's rows that are not settled."""
 
+    def add(self, page: Page, rest: Page) -> None:
+        """Note a page, and what is left of it without its settled entries."""
+        self.page_digests[PageId(page.section, page.number or 0)] = page_digest(page)
+        self.pages.append(UnparsedPage(rest, self.headings.read(page)))
+
 
 def match_by_text(
-    digests: Sequence[int], pages: Iterable[Page], lacking: Lacking, left_out: Collection[int] = ()
+    digests: "array[int]", pages: Iterable[Page], lacking: Lacking, left_out: Collection[int] = ()
 ) -> EntryMatches:
-    """Match entries with the rows that have these digests, but for those that are `left_out`."""
-    shared = list(digests)  # So that a key and its value are one object.
-    pending = dict(zip(shared, shared, strict=True))
-    del shared
-    return _match(EntryMatches(by_text=True), digests, pending, pages, lacking, left_out)
+    """Match entries with the rows that have these digests, but for those that are `left_out`.
+
+    Most pages equal a range of the seed. Only the others are matched entry by entry, which takes far more memory.
+    """
+    matches, ranges, unread, withheld = EntryMatches(by_text=True), RowRanges(digests), iter(pages), set(left_out)
+    others, held = deque[Page](), 0
+    for page in unread:
+        sources = plain.sources if (plain := PlainPage.of(page.body or "")) else array("Q")
+        may_be_settled = not lacking.get(page.number) and (not withheld or withheld.isdisjoint(sources))
+        if may_be_settled and ranges.take(sources):
+            matches.count += len(sources)
+            matches.add(page, Page(page.section, page.number, None))
+        else:
+            others.append(page)
+            held += len(sources)
+            if held > len(digests) / 2:  # The seed may be sorted anew, and all its pages would pile up here.
+                break
+    left = ranges.left()
+    return _match(matches, left, dict(zip(left, left, strict=True)), chain(drained(others), unread), lacking, withheld)
 
 
 def match_by_value(
@@ -77,12 +99,10 @@ def _match(
     for key in [key for key, digest in pending.items() if digest in withheld] if withheld else ():
         del pending[key]
     for page in pages:
-        matches.page_digests[PageId(page.section, page.number or 0)] = page_digest(page)
-        heading, plain = matches.headings.read(page), PlainPage.of(page.body or "")
+        plain = PlainPage.of(page.body or "")
         keys = _keys(plain, lacking.get(page.number, ()), by_text=matches.by_text) if plain else ()
         found = list(map(pending.pop, keys, repeat(None)))
-        rest = _set_aside(matches, page, plain, found) if plain and any(found) else page
-        matches.pages.append(UnparsedPage(rest, heading))
+        matches.add(page, _set_aside(matches, page, plain, found) if plain and any(found) else page)
     matches.unmatched = withheld.union(pending.values())
     return matches
 

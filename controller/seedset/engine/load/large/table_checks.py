@@ -5,6 +5,7 @@ and the wait goes into parsing the sources and matching their rows with the entr
 """
 
 from array import array
+from collections import deque
 from collections.abc import Callable, Sequence
 from functools import cache
 from typing import TYPE_CHECKING
@@ -16,6 +17,7 @@ from seedset.ledger.header import LedgerHeader
 from seedset.ledger.headings import section_of
 from seedset.ledger.in_sync import TableDigests
 from seedset.rows import SourceRows, digests_of
+from seedset.util.batches import drained
 
 if TYPE_CHECKING:
     from seedset.engine.load.large.entry_matches import EntryMatches
@@ -66,7 +68,7 @@ class TableChecks:
         return matches if matched == digests else None
 
     def _check_ahead(self, table: Table, record: TableDigests, position: int, parse: Parse) -> None:
-        pages: list[Page] = []
+        pages = deque[Page]()
         if record.count <= MOST_ROWS_MATCHED_AHEAD:
             pages += self._driver.read_ledger([section_of(table.name)])
 
@@ -76,8 +78,7 @@ class TableChecks:
 
             digests = digests_of(parse()[position])
             if pages:
-                self._matches[record] = digests, match_by_text(digests, pages, {})
-                pages.clear()
+                self._matches[record] = digests, match_by_text(digests, drained(pages), {})
 
         self._is_intact[record] = self._has_digest(table, record, meanwhile)
         if not self._is_intact[record]:
