@@ -5,7 +5,17 @@ import random
 import pytest
 
 from seedset.rows import digest, revision
-from seedset.rows.packed import BLOCK, PackedCells, all_match, blocks_of, cells_at, encoded, has_cell, packed_texts
+from seedset.rows.packed import (
+    BLOCK,
+    PackedCells,
+    all_match,
+    blocks_of,
+    cells_at,
+    encoded,
+    has_cell,
+    is_unicode,
+    packed_texts,
+)
 from seedset.rows.source_rows import Gap, Nested, Quoted, SourceRows
 from seedset.util.batches import batches
 from tests.rows.support import SEED, table
@@ -39,6 +49,11 @@ def test_every_way_of_reading_gives_the_cells(choices, count):
 def test_chunks_are_the_slices_of_a_column(count):
     cells = random.Random(SEED).choices(PLAIN + MARKED, k=count)
     assert list(map(typed, PackedCells(cells).chunks(2))) == list(map(typed, batches(cells, 2 * BLOCK)))
+
+
+@pytest.mark.parametrize(("text", "expected"), [("Köln", True), ("한", True), ("\ud800", False), ("a\udfff", False)])
+def test_half_a_surrogate_pair_is_told_from_a_letter_that_starts_alike(text, expected):
+    assert is_unicode(packed_texts(["a", text])) is expected
 
 
 @pytest.mark.parametrize("more", [[], ["a\0b"]])

@@ -27,6 +27,7 @@ _PREFIXES: dict[type, str] = {Quoted: f"{_MARK}q", Nested: f"{_MARK}n"}
 _KINDS = {prefix: kind for kind, prefix in _PREFIXES.items()}
 _TYPES = {ord(mark[1]): type(cell) for cell, mark in _MARKS.items()} | {ord(p[1]): kind for p, kind in _KINDS.items()}
 _MARKS_BUT_DASH = re.compile(f"{_MARK}[^-]?".encode())
+_SURROGATE_START = 0xED
 _has_prefix = re.compile("|".join(_KINDS)).search
 
 
@@ -151,6 +152,11 @@ def packed_texts(texts: Sequence[str]) -> Block:
 def has_only_texts(block: Block) -> bool:
     """Tell whether a block is packed, and all its cells are plain texts."""
     return isinstance(block, bytes) and ord(_MARK) not in block
+
+
+def is_unicode(block: Block) -> bool:
+    """Tell whether a block is packed, and has no half of a surrogate pair."""
+    return isinstance(block, bytes) and (_SURROGATE_START not in block or all_match(block, "(?s:.*)"))
 
 
 def all_match(block: Block, pattern: str) -> bool:

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, cast
 
 from seedset.api.kinds import Kind, Part
 from seedset.rows.limits import MAX_DEPTH
-from seedset.rows.packed import Block, all_match, blocks_of, has_only_texts, packed_texts, unpacked
+from seedset.rows.packed import Block, all_match, blocks_of, has_only_texts, is_unicode, packed_texts, unpacked
 from seedset.rows.source_rows import Cell, Gap, Nested, Quoted
 from seedset.rows.values import literals, numbers, times
 from seedset.rows.values.arrays import NOT_A_LIST, read_array
@@ -95,7 +95,7 @@ class _Column:
     def _read_whole(self, block: Block, cells: Sequence[Any]) -> Sequence[Cell] | None:
         """Return a block's normal cells, or None if it has an unusual text, or repeats that had better be shared."""
         if self._reading.kind is Kind.TEXT:
-            return cells if all_match(block, "(?s:.*)") else None  # That leaves out half a surrogate pair.
+            return cells if is_unicode(block) else None
         return _read_block(block, cells, self._reading) if len(set(cells[:_SAMPLE])) == _SAMPLE else None
 
     def _add_by_text(self, cells: Sequence[Any]) -> None:
