@@ -12,14 +12,14 @@ from psycopg.rows import dict_row
 from psycopg.types.string import ByteaLoader
 
 from seedset.conformance.checks.common import commit_of
-from seedset.driver_api import Connection, Match, SeedSetError, TableName, Wanted, rows_digest
-from seedset.drivers.postgres import digests
+from seedset.driver_api import HEAD, Connection, Match, Page, SeedSetError, TableName, Wanted, rows_digest
+from seedset.drivers.postgres import digests, ledger
 from seedset.drivers.postgres.driver import Postgres
 from seedset.drivers.postgres.session import Session
 from seedset.engine.attempts import in_attempt
 from seedset.engine.run import run
 from tests.engine.database import roles
-from tests.engine.fixtures import postgres, shared_database  # noqa: F401
+from tests.engine.fixtures import chance, postgres, shared_database  # noqa: F401
 
 SETTINGS = "SELECT name, setting FROM pg_settings"
 
@@ -267,3 +267,25 @@ def test_a_commit_that_is_sent_behind_a_failing_statement_commits_nothing(db):
         with pytest.raises(SeedSetError, match="missing"):
             session.commit()
         assert session.rows("SELECT count(*) FROM roles") == [(0,)]
+
+
+@pytest.mark.parametrize("characters", [1, 200_000, ledger.CHARACTERS_WRITTEN_AT_ONCE])
+@pytest.mark.parametrize("longest", [3, 3000])
+def test_pages_are_written_in_their_order_however_they_are_batched(driver, chance, characters, longest, monkeypatch):  # noqa: F811
+    monkeypatch.setattr(ledger, "CHARACTERS_WRITTEN_AT_ONCE", characters)
+    standing = {}
+    for head in (None, "first"):
+        pages = [Page(HEAD, 0, "first")]
+        for number in range(1000):
+            body = chance.choice([None, str(number) * chance.randrange(1, longest)])
+            pages.append(Page(chance.choice("ab"), chance.randrange(300), body))
+        pages.insert(500, Page("a", None, None))
+        for section, number, body in pages[1:]:
+            standing = {at: each for at, each in standing.items() if number is not None or at[0] != section}
+            standing[section, number] = body
+        with in_attempt(driver, write=True):
+            driver.commit(commit_of(pages=pages, head=head))
+        with in_attempt(driver, write=False):
+            assert sorted(driver.read_ledger(["a", "b"])) == sorted(
+                (*at, body) for at, body in standing.items() if body
+            )

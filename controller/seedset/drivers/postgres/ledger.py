@@ -2,7 +2,7 @@
 
 import hashlib
 import zlib
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import groupby, islice
@@ -23,10 +23,12 @@ from seedset.driver_api import (
 from seedset.drivers.postgres.locks import AdvisoryLock
 from seedset.drivers.postgres.session import LONGEST_NAME, Session
 
-PAGES_AT_ONCE = 256
 PAGES_READ_AT_ONCE = 50
+CHARACTERS_WRITTEN_AT_ONCE = 2**23
+"""The server takes one long COPY in two thirds of the time of many short ones."""
 COPY_FROM_CHARACTERS = 50_000
-"""Less than this is written by plain statements, which go out with the COMMIT."""
+COPY_FROM_PAGES = 256
+"""Less than both of these is written by plain statements, which go out with the COMMIT."""
 _INLINE = "WITH (toast_tuple_target = 8160)"
 """A page that fits in a block stays in the table, which is a third quicker to write than TOAST."""
 
@@ -179,7 +181,7 @@ class Ledger:
     def write(self, pages: Iterable[Page]) -> None:
         """Write or remove the pages, in their order."""
         remaining, self._head = self._partition.to_store(pages, is_listed=bool(self._head)), None
-        waiting: list[Page] = []
+        waiting = deque[Page]()
 
         def making_more(batch: Iterable[Page]) -> Iterator[Page]:
             """The next batch is made while the server stores this one."""
@@ -187,9 +189,8 @@ class Ledger:
                 yield page
                 waiting.extend(islice(remaining, 1))
 
-        while batch := waiting + list(islice(remaining, PAGES_AT_ONCE - len(waiting))):
-            waiting.clear()
-            is_small = sum(len(page.body or "") for page in batch) < COPY_FROM_CHARACTERS
+        while batch := _next_batch(waiting, remaining):
+            is_small = len(batch) < COPY_FROM_PAGES and sum(map(_size, batch)) < COPY_FROM_CHARACTERS
             if not self._is_empty:
                 (self._remove_few if is_small else self._remove_many)(batch)
             self._is_empty = False
@@ -257,6 +258,19 @@ def _deleting(table: str, count: int) -> str:
 def _inserting(table: str, count: int) -> str:
     rows = (f"(${3 * n + 1}, ${3 * n + 2}, ${3 * n + 3})" for n in range(count))
     return f"INSERT INTO {table} (section, page, body) VALUES {', '.join(rows)}"
+
+
+def _next_batch(waiting: deque[Page], remaining: Iterator[Page]) -> list[Page]:
+    """Take as many pages as are written at once, those that are waiting first."""
+    batch, room = list[Page](), CHARACTERS_WRITTEN_AT_ONCE
+    while room > 0 and (page := waiting.popleft() if waiting else next(remaining, None)):
+        batch.append(page)
+        room -= _size(page)
+    return batch
+
+
+def _size(page: Page) -> int:
+    return len(page.body or "")
 
 
 def _left_standing(pages: Iterable[Page]) -> list[Page]:
