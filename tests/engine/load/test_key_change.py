@@ -145,6 +145,15 @@ def test_no_id_is_followed_when_an_old_key_hints_at_a_renumbering(db):
     assert db.pairs("SELECT code, name FROM t") == {"a": "A"}
 
 
+@pytest.mark.parametrize(("values", "action"), [("name = 'Mine'", "record"), ("name = 'X', note = 'Y'", "adopt")])
+def test_an_id_that_no_other_row_bears_out_is_followed_only_to_a_like_row(db, values, action):
+    db.sql("ALTER TABLE t ADD note text")
+    db.apply(t("code: a, slug: sa, name: A, note: N", onLocalRename="Follow"))
+    db.sql(f"UPDATE t SET code = 'b', slug = 'sb', {values}")
+    report = db.plan(t("code: b, slug: sb, name: A, note: N", key="slug", onLocalRename="Follow"))
+    assert f"{action} t[sb]" in lines(report)
+
+
 def test_no_id_proves_a_row_when_an_old_key_hints_at_a_renumbering(db):
     db.apply(t("code: a, slug: sa, name: A", "code: b, slug: sb, name: B"))
     db.sql("DELETE FROM t WHERE code = 'a'; UPDATE t SET id = 7; INSERT INTO t VALUES (1, 'app', 'sa', 'A')")
@@ -169,6 +178,30 @@ def test_a_held_row_does_not_contest_the_seed_row_that_replaced_it(db):
     db.sql("UPDATE t SET slug = 'edited' WHERE code = 'old'")
     assert written(db.apply(t("slug: sa, name: New", key="slug"))) == {"update t[sa].name", "release t[old]"}
     assert db.pairs("SELECT code, name FROM t") == {"old": "A", "new": "New"}
+
+
+def test_a_row_under_an_admins_key_passes_to_the_seed_row_with_that_key_if_its_own_is_taken(db):
+    db.apply(t("code: a, slug: s1, name: A", "code: a, slug: s2", key="code slug"))
+    db.sql("UPDATE t SET code = 'b', name = 'Mine' WHERE slug = 's1'")
+    db.apply(t("code: a, slug: s1, name: A", "code: a, slug: s2", key="slug"))
+    db.apply(t("code: a, slug: s1, name: A", "code: a, slug: s2", key="code slug"))
+    assert written(db.apply(t("code: b, slug: s1, name: A", "code: a, slug: s2"))) == {"keepEdit t[b].name"}
+
+
+def test_a_rename_under_a_new_key_stops_if_its_old_key_finds_only_a_row_with_another_id(db):
+    db.apply(t("code: a, slug: sa"))
+    db.sql("UPDATE t SET code = 'mine'; INSERT INTO t (code, slug) VALUES ('a', 'sa')")
+    seed = t("code: b, slug: sa, _renamedFrom: [[a, sa]]", key="code slug")
+    assert "is renamed, and finds only t[a, sa], which has another id" in db.refusal("SchemaMismatch", seed)
+
+
+def test_a_rename_is_undone_though_a_narrower_key_gives_its_row_a_twin(db):
+    old = t("code: a, slug: s1")
+    db.apply(old)
+    db.apply(t("code: b, slug: s1, _renamedFrom: a"))
+    db.apply(t("code: b, slug: s1", "code: b, slug: s2", key="code slug"))
+    db.apply(old)
+    assert db.rows("SELECT id, code, slug FROM t ORDER BY id") == [(1, "a", "s1"), (2, "b", "s2")]
 
 
 def test_a_rename_under_a_wider_key_finds_its_row_among_several_with_the_old_key(db):

@@ -81,8 +81,29 @@ def test_a_key_that_both_sides_changed_in_part_may_not_become_another_rows(db):
 def test_a_renumbered_table_is_not_followed_then_or_later(db):
     db.apply(followed("code: support, name: A"))
     db.sql("DELETE FROM roles; INSERT INTO roles (id, code, name) VALUES (1, 'app', 'A'), (7, 'other', NULL)")
-    assert "ids have changed" in db.apply(followed("code: support, name: A")).warnings[0]
+    assert "may have been renumbered" in db.apply(followed("code: support, name: A")).warnings[0]
     db.apply(followed("code: support, name: B"), expect="InSync")
+
+
+@pytest.mark.parametrize("seeded", [1, 3])
+def test_where_no_seeded_row_shows_a_renumbering_other_values_do(db, seeded):
+    rows = [f"code: r{n}, name: N{n}, note: T{n}" for n in range(seeded)]
+    db.apply(roles(*rows, onLocalRename="Follow"))
+    db.sql("INSERT INTO roles (code, name, note) VALUES ('app', 'App', 'Theirs')")
+    db.sql(f"UPDATE roles SET id = -id, code = upper(code); UPDATE roles SET id = -id % {seeded + 1} + 1")
+    before = db.pairs("SELECT code, name FROM roles")
+    report = db.apply(roles(*rows, "code: new", onLocalRename="Follow"))
+    assert any("may have been renumbered" in warning for warning in report.warnings)
+    db.apply(roles("code: new", onLocalRename="Follow", onRemove="Delete", maxRemovals="100%"))
+    assert db.pairs("SELECT code, name FROM roles") == before | {"new": None}
+
+
+@pytest.mark.parametrize(("others", "edits"), [([], "name = 'Mine'"), (["code: other"], "name = 'Mine', note = 'Too'")])
+def test_an_edited_row_is_followed_if_it_has_one_edit_or_another_row_has_kept_its_id(db, others, edits):
+    seed = roles("code: support, name: A, note: B", *others, onLocalRename="Follow")
+    db.apply(seed)
+    db.sql(f"{RENAME}; UPDATE roles SET {edits} WHERE id = 1")
+    assert "keepEdit roles[support].code" in lines(db.apply(seed))
 
 
 def test_follow_is_refused_where_an_id_cannot_tell_a_row(sqlite):

@@ -53,7 +53,7 @@ def _apply(world: World, dice: Dice, commit: Commit) -> bool:
 def _run(world: World, commit: Commit, take: Take | None, approved: str | None = None) -> Report:
     database, record, version = world.database, world.record, commit.release.version
     before, dump = database.tables, world.harness.snapshot()
-    identities = Identities(record.entries["teams"], commit.release, before["teams"])
+    identities = Identities(record, commit.release, before["teams"])
     spec = {
         name: value
         for name, value in {"version": version and f"1.{version}.0", "approvedPlan": approved}.items()
@@ -74,7 +74,7 @@ def _run(world: World, commit: Commit, take: Take | None, approved: str | None =
     _check_version(world, version, report, approved=bool(approved))
     judgement = judge(_observed(world, commit.release, take, before, report), record, identities)
     if report.outcome in _DONE:
-        _accept(world, commit.release, before, report, judgement, renumbered=identities.renumbered)
+        _accept(world, commit.release, before, report, judgement, identities)
     else:
         world.figures["blocked" if report.outcome is Outcome.BLOCKED else "awaited_approval"] += 1
     return report
@@ -114,14 +114,14 @@ def _observed(world: World, release: Release, take: Take | None, before: Tables,
 
 
 def _accept(
-    world: World, release: Release, before: Tables, report: Report, judgement: Judgement, *, renumbered: bool
+    world: World, release: Release, before: Tables, report: Report, judgement: Judgement, identities: Identities
 ) -> None:
-    check_warnings(world, release, report, judgement, renumbered=renumbered)
+    check_warnings(world, release, report, judgement, renumbered=identities.renumbered)
     went_back = world.record.goes_back(report.revision, release.version)
     world.figures.update(figures_of(judgement), went_back=went_back, conflicts=len(report.conflicts))
     record_apply(world.record, judgement, release, before, world.database.tables, went_back=went_back)
     if report.run:
-        record_ids(world.record, judgement, world.database.tables["teams"], renumbered=renumbered)
+        record_ids(world.record, judgement, world.database.tables["teams"], renumbered=identities.may_forget_ids)
         world.record.revisions.append(report.revision)
         world.record.went_back = went_back
     if report.run or not world.record.is_lower(release.version):

@@ -2,15 +2,17 @@
 
 from collections.abc import Iterable
 
-from tests.promises.changes.model import Release, Rows, Team, Values, agree, having
-from tests.promises.changes.record import Entry, Standing
+from tests.promises.changes.model import TARGETS, Release, Rows, Team, Values, agree, having
+from tests.promises.changes.record import Entry, Record, Standing
 
 
 class Clues:
     """All that SeedSet can go by, before an apply."""
 
-    def __init__(self, entries: list[Entry], release: Release, rows: Rows) -> None:
+    def __init__(self, record: Record, release: Release, rows: Rows) -> None:
+        entries = record.entries["teams"]
         self._entries, self._release, self._rows = entries, release, rows
+        self._renamed_unseen = record.renamed_columns & release.left_out
         self.ids_kept = {
             entry: (any if self.is_rekeyed(entry) else all)(rows[mark].id == entry.id for mark in found)
             for entry in entries
@@ -19,6 +21,8 @@ class Clues:
         """For each entry whose key finds a row, whether that has the recorded id."""
         self.renumbered = not all(self.ids_kept.values())
         """A row that was deleted and made again looks the same."""
+        self.values_cast_doubt = not any(self.ids_kept.values()) and self._changed_values() > 1
+        """No seeded row shows that the ids still hold, and the rows with the recorded ids are not as they were left."""
         self.heirs = {entry: self._heirs_of(entry) for entry in entries}
         """The teams that have an entry's key or, failing that, to which a rename or its reverse leads."""
 
@@ -27,8 +31,8 @@ class Clues:
         return tuple(entry.key) != self._release.key
 
     def has_lost_a_key_column(self, entry: Entry) -> bool:
-        """Tell whether a column of an entry's key has been dropped, so that only the new key can find its row."""
-        return any(entry.key.keys() - row.values.keys() for row in self._rows.values())
+        """Tell whether a column of an entry's key has been dropped, or looks so: only the new key finds its row."""
+        return any(entry.key.keys() - (row.values.keys() - self._renamed_unseen) for row in self._rows.values())
 
     def first_row(self, entry: Entry) -> int | None:
         """Return the row whose id was recorded, if the id may lead there although another row was taken by its key."""
@@ -50,6 +54,10 @@ class Clues:
         ids_count = self.is_rekeyed(entry) and any(self.other_ids_kept(entry))
         return ids_count and all(self._rows[mark].id != entry.id for mark in rows)
 
+    def has_left_its_local_key(self, entry: Entry) -> bool:
+        """Tell whether `key` changes while an entry's old key is an admin's, and finds no row."""
+        return self.is_rekeyed(entry) and bool(entry.local_key) and not having(self._rows, entry.local_key or {})
+
     def keyed_as_another_team(self, entry: Entry, marks: Iterable[int]) -> set[int]:
         """Return those of the rows that have the key of a team which is not an entry's heir."""
         heirs = self.heirs.get(entry, ())  # A grant may outlast its team's entry.
@@ -61,7 +69,8 @@ class Clues:
         """Tell whether `Follow` is on, and the recorded id shows the entry's row."""
         row = self._rows.get(entry.row or 0)
         has_its_id = row is not None and row.id == entry.id and not self.renumbered
-        return self._release.follows and has_its_id and entry.standing is not Standing.PASSED_OVER
+        is_sure = has_its_id and not self.values_cast_doubt
+        return self._release.follows and is_sure and entry.standing is not Standing.PASSED_OVER
 
     def shows_it_lives_on(self, entry: Entry) -> bool:
         """Tell whether `Follow` is on, and the ids show an entry's own row although another row has its key."""
@@ -93,6 +102,15 @@ class Clues:
     def was_named(self, team: Team, entry: Entry) -> bool:
         """Tell whether a release once gave an entry the team's key, though perhaps under another `key`."""
         return any(self._release.key_of(team.values).items() <= values.items() for values in entry.ever_given)
+
+    def _changed_values(self) -> int:
+        pairs = [(entry, row) for entry in self._entries for row in self._rows.values() if row.id == entry.id]
+        return sum(
+            last != {row.values[column]}
+            for entry, row in pairs
+            for column, last in entry.last.items()
+            if column in row.values and not (column in self._release.key or column in TARGETS)
+        )
 
     def _heirs_of(self, entry: Entry) -> list[int]:
         teams = self._release.teams.items()

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from tests.promises.changes.clues import Clues
 from tests.promises.changes.model import Release, Rows, Team, having
-from tests.promises.changes.record import Entry, Standing
+from tests.promises.changes.record import Entry, Record, Standing
 
 ADOPTED_KEY_PART = "adopted_key_part"
 """No id proves the row, so a part of its new key that was never applied is an `Adoption` conflict."""
@@ -32,16 +32,17 @@ class Match(NamedTuple):
 class Identities:
     """The allowed matches for a release, given the record and the table."""
 
-    def __init__(self, entries: list[Entry], release: Release, rows: Rows) -> None:
-        self._entries, self._release, self._rows = entries, release, rows
-        self._clues = clues = Clues(entries, release, rows)
+    def __init__(self, record: Record, release: Release, rows: Rows) -> None:
+        self._entries, self._release, self._rows = record.entries["teams"], release, rows
+        self._clues = clues = Clues(record, release, rows)
         self.renumbered = clues.renumbered
+        self.may_forget_ids = clues.renumbered or (release.follows and clues.values_cast_doubt)
         self.may_stop = False
         self.doubts: set[int] = set()
         """The rows that SeedSet cannot tell apart."""
         self.matches = [self._matches(number, team) for number, team in release.teams.items()]
         """For each team. With none, the run must stop."""
-        for entry in entries:
+        for entry in self._entries:
             self._doubt_if_unclear(entry)
 
     def rows_of_leaver(self, entry: Entry) -> set[int | None]:
@@ -135,7 +136,8 @@ class Identities:
         if len(old) > 1 and (new != entry.row or self._rows[new].id != entry.id):
             self._doubt(old)
             if not new and entry.row in old:
-                return [Match(entry, entry.row), *self._by_unseen_renumbering(entry, old)]
+                disowned = self._by_id(entry) * self._clues.disowns(entry, old)
+                return [Match(entry, entry.row), *self._by_unseen_renumbering(entry, old), *disowned]
             if not new:
                 return self._by_id(entry) * self._clues.disowns(entry, old)
         matches = self._by_old_key(entry, new if new and new in old else min(old), has_new_key=bool(new))
@@ -168,7 +170,8 @@ class Identities:
             own = self._by_unseen_renumbering(entry, {afresh.row})
         if self._clues.is_rekeyed(entry) or not renamed:
             self._doubt(old | {afresh.row} if afresh.row else old)
-        return own if old and not renamed and not self._clues.disowns(entry, old) else [*own, adopted]
+        is_disowned = self._clues.disowns(entry, old) or self._clues.has_left_its_local_key(entry)
+        return own if old and not renamed and not is_disowned else [*own, adopted]
 
     def _by_id(self, entry: Entry) -> list[Match]:
         """Match an entry whose key finds no row."""

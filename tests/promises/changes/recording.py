@@ -32,7 +32,7 @@ def record_apply(
     for entry in record.entries["teams"]:
         if tuple(entry.key) != release.key:
             _change_key(entry, release, before["teams"], tables["teams"])
-        elif release.follows and entry.standing is Standing.MANAGED and entry.row in tables["teams"]:
+        if release.follows and entry.standing is Standing.MANAGED and entry.row in tables["teams"]:
             _note_local_key(entry, release, tables["teams"][entry.row])
     # An entry whose new key a seed row has taken, with another entry or none, can never be found again.
     taken = [team.key for team in judgement.teams]

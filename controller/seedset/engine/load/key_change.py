@@ -16,6 +16,7 @@ from seedset.api.tables import OnRemove
 from seedset.driver_api.schema import Key, RowIds
 from seedset.engine.load.keys import folded
 from seedset.engine.load.ledger_side import DecodedPage
+from seedset.engine.load.likeness import agreements, suggest_other_rows
 from seedset.engine.load.old_entries import OldEntry, look_up_old_entries, recorded_value
 from seedset.engine.load.renames import hinted_keys, returning_rows
 from seedset.engine.load.row_index import RowIndex
@@ -110,7 +111,7 @@ class _Follower:
             return False
         found = self._table_rows(entry)
         row = self._seed_row(entry, found)
-        if row is None or self._is_superseded(entry, row, found) or not self._is_free(entry, row, found):
+        if row is None or not self._is_free(entry, row, found):
             return False
         if row.database is not None:
             if not self._is_its_row(entry, row, found):
@@ -146,7 +147,7 @@ class _Follower:
         is_taken = (known := index.find(key)) and (known.seed is not None or known.packed_entry is not None)
         if entry.out_of_scope or is_taken or not self._table.is_whole_key(key):
             return False
-        if only and (only.key in shared or not self._table.is_whole_key(only.key)):
+        if only and ((only.key in shared and not is_renamed) or not self._table.is_whole_key(only.key)):
             if self._table.spec.on_remove is not OnRemove.KEEP:
                 self._warn(
                     entry, "stays in the table, since the new key does not tell it from others. Remove it by hand"
@@ -180,11 +181,13 @@ class _Follower:
         return _will_be_renamed(self._index, entry, key, self._hinted)
 
     def _row_to_rename(self, entry: OldEntry) -> list[Row]:
-        """Return the one table row with the entry's old key that may be its own, if any. Fail if there are several."""
+        """Return the one table row with the entry's old key that is its own, if any. Fail if that cannot be told."""
         found = [row for row in self._table_rows(entry) if self._evidence(entry, row) is not _Evidence.OTHER]
+        name = place(self._table.label, entry.label)
         if len(found) > 1:
-            name = place(self._table.label, entry.label)
             raise _mismatch(self._table, [f"{name} is renamed, and fits {len(found)} rows of the table"])
+        if found and self._evidence(entry, found[0]) is _Evidence.DOUBTFUL:
+            raise _mismatch(self._table, [f"{name} is renamed, and finds only {found[0]}, which has another id"])
         return found
 
     def _warn(self, entry: OldEntry, words: str) -> None:
@@ -202,6 +205,8 @@ class _Follower:
         holders = [index.holder(each) for each in found]
         by_recorded_key = self._by_recorded_key(entry)
         if not rows:
+            if found and by_recorded_key not in holders and by_recorded_key in self._plainly_claimed:
+                by_recorded_key = None  # That seed row is another entry's, and this one has a row of its own.
             if by_recorded_key and by_recorded_key.seed is not None and not found:
                 self._refuse_if_a_former_key_returns(entry, by_recorded_key)
             # If the entry and the table disagree, the entry wins here, and the run stops later.
@@ -215,11 +220,6 @@ class _Follower:
 
     def _by_recorded_key(self, entry: OldEntry) -> Row | None:
         return self._index.find(self._table.key_of(self._recorded_key(entry, None)))
-
-    def _is_superseded(self, entry: OldEntry, row: Row, found: Sequence[Row]) -> bool:
-        """Tell whether only its last applied leads an entry to a seed row that is plainly another entry's."""
-        has_its_own_row = bool(found) and not any(map(self._index.holder, found))
-        return not entry.in_seed and has_its_own_row and row in self._plainly_claimed
 
     def _plain_claims(self, entry: OldEntry) -> Collection[Row | None]:
         """Return the seed rows with the entry's old key, or else the one that has its last applied and its row."""
@@ -237,7 +237,10 @@ class _Follower:
     def _followed_by_id(self, entry: OldEntry) -> Row | None:
         """Return the seed row whose table row has the entry's id, under `Follow`: the seed took an admin's key."""
         may_follow = self._table.follows_renames and not self._changed_ids and not entry.in_table
-        return self._seed_rows_by_id.get(entry.decoded.row_id) if may_follow and entry.decoded.row_id else None
+        row = self._seed_rows_by_id.get(entry.decoded.row_id) if may_follow and entry.decoded.row_id else None
+        if row is None or self._kept_ids:
+            return row
+        return None if suggest_other_rows(agreements(entry.decoded.entry, row, entry.source.columns.key)) else row
 
     @cached_property
     def _hinted(self) -> set[Key]:

@@ -5,12 +5,13 @@ from collections.abc import Collection, Mapping
 
 from seedset.api.errors import Reason, SeedSetError
 from seedset.api.tables import OnRemove
-from seedset.driver_api.schema import Key, RowIds
+from seedset.driver_api.schema import Key, RowIds, Value
 from seedset.engine.load.keys import folded
+from seedset.engine.load.likeness import agreements, suggest_other_rows
 from seedset.engine.load.renames import hinted_keys, returning_rows
 from seedset.engine.load.row_index import RowIndex
 from seedset.ledger.pages import PageId
-from seedset.merge.model import UNSET, Row
+from seedset.merge.model import Row
 
 MOST_WARNINGS = 5
 
@@ -52,6 +53,7 @@ def follow_ids(index: RowIndex, foreign_keys: Collection[Key]) -> None:
     """Look for each missing row by its recorded id, and follow it or warn, as `onLocalRename` says.
 
     Ids prove nothing once any seeded row has another than was recorded, since the table may have been renumbered.
+    Where no seeded row is left to show that, `Follow` goes by the values of the rows that the ids find.
     """
     table, ids, column = index.table, index.pages.ids, index.table.id_column
     if column is None:
@@ -62,11 +64,12 @@ def follow_ids(index: RowIndex, foreign_keys: Collection[Key]) -> None:
     # A remembered row may have the id of a managed one, which then counts.
     missing = {str(ids[row]): row for row in sorted(absent, key=lambda row: not _is_set_aside(index, row))}
     changed = {str(ids[row]): row for row in unrecorded if row in ids}
-    is_renumbered = bool(changed) or index.may_be_renumbered
+    is_any_kept = any(row.database and row in ids for row in {*recorded} - {*unrecorded})
     # If several ids have changed and none is kept, the table was plainly renumbered.
-    is_in_doubt = len(changed) == 1 or any(row.database and row in ids for row in {*recorded} - {*unrecorded})
-    sought = [*missing, *changed] if is_in_doubt else missing
+    sought = [*missing, *changed] if is_any_kept or len(changed) == 1 else missing
     found = {each.stored(column): each for each in index.read((column,), [(row_id,) for row_id in sought])}
+    is_renumbered = bool(changed) or index.may_be_renumbered
+    is_renumbered |= table.follows_renames and not is_any_kept and _are_others(missing, found)
     warnings = _displaced_rows(index, {row: found.get(row_id) for row_id, row in changed.items()})
     hinted = hinted_keys(index) if missing else set()
     for row in absent:
@@ -96,6 +99,12 @@ def follow_ids(index: RowIndex, foreign_keys: Collection[Key]) -> None:
             index.pages.stale.add(PageId(index.pages.section, row.page))
     more = [f"{len(warnings) - MOST_WARNINGS} more rows of {table.label} seem to live on under other keys"]
     index.warnings += warnings[:MOST_WARNINGS] + more * (len(warnings) > MOST_WARNINGS)
+
+
+def _are_others(missing: Mapping[str, Row], found: Mapping[Value, Row]) -> bool:
+    """Tell whether the rows that have the missing rows' ids seem, by their values, to be other rows."""
+    pairs = [(row.last_applied, found[row_id]) for row_id, row in missing.items() if row_id in found]
+    return suggest_other_rows(each for entry, other in pairs if entry for each in agreements(entry, other))
 
 
 def _displaced_rows(index: RowIndex, by_recorded_id: Mapping[Row, Row | None]) -> list[str]:
@@ -169,18 +178,13 @@ def _seems_the_same(index: RowIndex, row: Row, found: Row) -> bool:
     if holder and holder.packed_entry and not _is_set_aside(index, holder):
         return False
     assert entry is not None
-    assert found.database is not None
-    compared = [
-        n for n, name in enumerate(table.columns) if name not in (*table.key, *table.references, *table.sensitive)
-    ]
-    same_values = all(entry.values[n] in (UNSET, found.database[n]) for n in compared)
-    return same_values or table.catalog.row_ids is RowIds.NEVER_REUSED
+    return all(agreements(entry, found)) or table.catalog.row_ids is RowIds.NEVER_REUSED
 
 
 def _warning(row: Row, found: Row, is_renumbered: bool) -> str:
     start = f"{row} counts as deleted, but seems to live on as {found}, which the seed's changes do not reach."
     if is_renumbered:
-        return f"{start} It is not followed, because the table's ids have changed: change the key back"
+        return f"{start} It is not followed, because the table may have been renumbered: change the key back"
     if row.table.catalog.row_ids is RowIds.NEVER_REUSED and not row.table.follows_renames:
         return f"{start} Change the key back, or set onLocalRename: Follow"
     return f"{start} Change the key back, or give the new key to the seed"
