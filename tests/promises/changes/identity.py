@@ -55,7 +55,13 @@ class Identities:
             keys = [key_of(values | entry.applied) for values in ({}, *(self._rows[mark].values for mark in found))]
             is_seeded = any(key_of(team.values) in keys for team in self._release.teams.values())
             is_shared = any(len(having(self._rows, key_of(self._rows[mark].values))) > 1 for mark in found)
-            if is_seeded or is_shared or not self._clues.ids_kept.get(entry):
+            has_twin = any(key_of(other.applied) == keys[0] for other in self._entries if other is not entry)
+            if (
+                is_seeded
+                or is_shared
+                or (has_twin and None not in keys[0].values())
+                or not self._clues.ids_kept.get(entry)
+            ):
                 rows.add(None)
         return rows
 
@@ -114,7 +120,9 @@ class Identities:
     def _unclaimed(self, team: Team, afresh: Match) -> list[Match]:
         """Match a team to which no entry leads by its key. One may still lead there by its row or its other values."""
         clues, matches = self._clues, []
-        for entry in (entry for entry in self._entries if not clues.heirs[entry]):
+        heirless = (entry for entry in self._entries if not clues.heirs[entry])
+        # Where two entries explain an apply, the first is believed.
+        for entry in sorted(heirless, key=lambda entry: not clues.was_named(team, entry)):
             if afresh.row and afresh.row == entry.row:
                 if clues.is_rekeyed(entry) and (others := clues.rows_of(entry) - {entry.row}):
                     self._doubt(others)  # The old key finds one row, and the new key another.
