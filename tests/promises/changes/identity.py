@@ -105,10 +105,15 @@ class Identities:
         for entry in filter(clues.has_lost_a_key_column, claimed):
             matches += self._by_id(entry) if not found else []
             matches += [afresh._replace(allowance="adopted_under_new_key")] * bool(found - {entry.row})
-        matches += [Match(entry, entry.row) for entry in self._entries if entry.row in found and not clues.heirs[entry]]
+        for entry in (entry for entry in self._entries if not clues.heirs[entry]):
+            if entry.row in found:
+                matches.append(Match(entry, entry.row))
+            elif found & clues.rows_of(entry):
+                matches.append(Match(entry, afresh.row, "taken_by_key"))
         if all(len(clues.heirs[entry]) > 1 and entry.row not in found for entry in claimed):
             self._doubt(found)
             matches.append(afresh._replace(allowance="two_heirs"))
+            matches += [match for entry in formerly for match in self._followed(entry, team, afresh)]
         if all(self._may_be_forgotten(entry, team) for entry in claimed):
             matches += [afresh._replace(allowance="forgotten"), *self._unclaimed(team, afresh)]
         return matches
