@@ -204,6 +204,13 @@ def test_a_rename_is_undone_though_a_narrower_key_gives_its_row_a_twin(db):
     assert db.rows("SELECT id, code, slug FROM t ORDER BY id") == [(1, "a", "s1"), (2, "b", "s2")]
 
 
+def test_a_narrower_key_does_not_turn_a_removed_row_into_one_that_an_admin_deleted(db):
+    db.apply(t("code: a, slug: stays", "code: a, slug: leaves", key="code slug"))
+    db.sql("DELETE FROM t WHERE slug = 'stays'")
+    message = db.refusal("SchemaMismatch", t("code: a, slug: stays"))
+    assert "t[a, leaves] is t[a] in the table, but in the seed that is t[a, stays]" in message
+
+
 def test_a_rename_under_a_wider_key_finds_its_row_among_several_with_the_old_key(db):
     db.apply(t("code: a, slug: sa"))
     db.sql("INSERT INTO t (code, slug) VALUES ('a', 'app')")

@@ -105,11 +105,7 @@ class Identities:
         for entry in filter(clues.has_lost_a_key_column, claimed):
             matches += self._by_id(entry) if not found else []
             matches += [afresh._replace(allowance="adopted_under_new_key")] * bool(found - {entry.row})
-        for entry in (entry for entry in self._entries if not clues.heirs[entry]):
-            if entry.row in found:
-                matches.append(Match(entry, entry.row))
-            elif found & clues.rows_of(entry):
-                matches.append(Match(entry, afresh.row, "taken_by_key"))
+        matches += [Match(entry, entry.row) for entry in self._entries if entry.row in found and not clues.heirs[entry]]
         if all(len(clues.heirs[entry]) > 1 and entry.row not in found for entry in claimed):
             self._doubt(found)
             matches.append(afresh._replace(allowance="two_heirs"))

@@ -21,6 +21,8 @@ class Claims:
     def __init__(self, index: RowIndex, ids: RecordedIds, entries: Sequence[OldEntry]) -> None:
         self._index, self._table, self._ids = index, index.table, ids
         self._given: dict[Row, OldEntry] = {}
+        self._without_row: dict[Row, OldEntry] = {}
+        """Seed rows that have an entry's old key, and whose new key finds a row that is not that entry's."""
         self._plainly_claimed = {row for entry in entries for row in self._plain_claims(entry)}
 
     def give_to_seed_row(self, entry: OldEntry) -> bool:
@@ -30,10 +32,14 @@ class Claims:
             return False
         if row.database is None:
             self._give_under_old_key(entry, row)
-        elif self._is_its_row(entry, row):
-            give(self._index, row, entry, unrecorded=row.seed)
-        else:
+        elif not self._is_its_row(entry, row):
+            if entry.in_seed and not entry.decoded.history.remembered:
+                self._without_row[row] = entry
             return False
+        elif (other := self._without_row.get(row)) and not entry.in_seed:
+            raise AmbiguousError(f"is {row} in the table, but in the seed that is {self._name(other)}")
+        else:
+            give(self._index, row, entry, unrecorded=row.seed)
         self._given[row] = entry
         return True
 
@@ -67,6 +73,9 @@ class Claims:
     def _by_recorded_key(self, entry: OldEntry) -> Row | None:
         return self._index.find(self._table.key_of(recorded_key(self._table, entry)))
 
+    def _name(self, entry: OldEntry) -> str:
+        return place(self._table.label, entry.label)
+
     def _holders(self, entry: OldEntry) -> list[Row | None]:
         """Return, for each table row that the old key finds, the row of the index that the new key has given it to."""
         return list(map(self._index.holder, self._ids.table_rows(entry)))
@@ -88,7 +97,7 @@ class Claims:
         """Tell whether a seed row has no entry yet. Fail if this entry has as good a claim to it as an earlier one."""
         earlier = self._given.get(row)
         if earlier and bool(earlier.in_seed) == bool(entry.in_seed) and bool(earlier.in_table) == bool(entry.in_table):
-            raise AmbiguousError(f"and {place(self._table.label, earlier.label)} both lead to {row}")
+            raise AmbiguousError(f"and {self._name(earlier)} both lead to {row}")
         return row.packed_entry is None
 
     def _is_its_row(self, entry: OldEntry, row: Row) -> bool:
