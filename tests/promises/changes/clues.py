@@ -94,6 +94,11 @@ class Clues:
         is_claimed = any(self.has_its_key(team, entry) for team in teams)
         return [] if is_claimed else [team for team in teams if key_of(team.values) in keys]
 
+    def last_applied_as(self, team: Team) -> list[Entry]:
+        """Return the entries with no heir, made under another key, whose last applied has a team's key."""
+        key_of, heirless = self._release.key_of, (entry for entry in self._entries if not self.heirs[entry])
+        return [entry for entry in heirless if self.is_rekeyed(entry) and key_of(entry.applied) == key_of(team.values)]
+
     def is_akin(self, team: Team, entry: Entry) -> bool:
         """Tell whether a team has a code or a slug in common with an entry that was made under another key."""
         applied = entry.last.get("code", set()) | entry.last.get("slug", set()) | _names(entry.key, *entry.former_keys)

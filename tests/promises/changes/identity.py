@@ -91,7 +91,7 @@ class Identities:
         afresh = Match(None, min(found, default=None))
         claimed = [entry for entry in self._entries if number in clues.heirs[entry]]
         formerly = [entry for entry in self._entries if clues.has_a_former_key(team, entry)]
-        if len(claimed + formerly) > 1 and not found:
+        if (len(claimed + formerly) > 1 and not found) or (not claimed and len(clues.last_applied_as(team)) > 1):
             self._doubt(found)
         if not claimed:
             return self._unclaimed(team, afresh)
