@@ -65,7 +65,7 @@ def match_by_text(
         else:
             others.append(page)
             held += len(sources)
-            if held > len(digests) / 2:  # The seed may be sorted anew, and all its pages would pile up here.
+            if held > matches.count + len(digests) / 10:  # If the seed is sorted anew, every page would pile up here.
                 break
     left = ranges.left()
     return _match(matches, left, dict(zip(left, left, strict=True)), chain(drained(others), unread), lacking, withheld)
