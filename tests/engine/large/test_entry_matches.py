@@ -2,6 +2,7 @@
 
 import json
 from array import array
+from unittest.mock import patch
 
 import pytest
 
@@ -43,6 +44,12 @@ def test_just_the_rows_that_an_entry_equals_are_settled(chance, changes, is_shuf
     assert sorted(unsettled) == sorted({*entries} - settled)
     assert sorted(each.id for each in matches.pages) == sorted(matches.page_digests)
     assert len(matches.page_digests) == len(pages)
+
+
+def test_the_pages_of_a_seed_that_is_sorted_anew_are_not_held_back():
+    with patch.object(RowRanges, "take", autospec=True, side_effect=RowRanges.take) as take:
+        matches = match_by_text(digests(range(5000, 0, -1)), pages_of(range(1, 5001)), {})
+    assert (take.call_count, matches.count) == (11, 5000)
 
 
 def test_a_range_is_taken_once():
