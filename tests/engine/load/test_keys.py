@@ -104,3 +104,10 @@ def test_a_date_that_sqlite_holds_as_midnight_is_that_date(sqlite):
     sqlite.sql("CREATE TABLE roles (day date PRIMARY KEY, ends date)")
     sqlite.sql("INSERT INTO roles VALUES ('2026-03-14 00:00:00', '2026-03-15T00:00:00')")
     assert lines(sqlite.apply(roles("day: 2026-03-14, ends: 2026-03-15", key="day"))) == {"adopt roles[2026-03-14]"}
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_keys_that_look_like_others_are_named_in_one_order_whatever_the_ledgers(db, order):
+    db.apply(roles(*["code: a", "code: b"][::order]))
+    [warning] = db.plan(roles("code: A", "code: B")).warnings
+    assert "roles[A] looks like roles[a], roles[B] looks like roles[b]" in warning

@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Callable, Sequence
 from functools import partial
+from operator import attrgetter
 
 from seedset.api.kinds import Kind
 from seedset.driver_api.contract import Capability
@@ -30,7 +31,8 @@ def warn_of_similar_keys(index: RowIndex) -> None:
     if len(new) <= MOST_LOOKED_UP and not index.table.tenant_column and not index.table.has_reference_in_key:
         present += _rows_under_other_spellings(index, new)
     by_appearance = {appearance(row.key): row for row in new} if present else {}
-    pairs = {by_appearance[look]: row for row in present if (look := appearance(row.key)) in by_appearance}
+    alike = sorted((row for row in present if appearance(row.key) in by_appearance), key=attrgetter("key"))
+    pairs = {by_appearance[appearance(row.key)]: row for row in alike}  # Sorted, since the ledger's order varies.
     if named := [f"{row} looks like {other}" for row, other in pairs.items()]:
         more = f" and {len(named) - MOST_NAMED} more" if len(named) > MOST_NAMED else ""
         index.warnings.append(
