@@ -9,9 +9,8 @@ from seedset.merge.model import UNSET, Entry, Row
 def agreements(entry: Entry, found: Row, old_key: Collection[str | None] = ()) -> Iterator[bool]:
     """Yield, for each plain value outside the key, whether the row still has it. NULL on both sides says nothing."""
     table = found.table
-    ids = (
-        name for link in table.catalog.foreign_keys for name in link.columns
-    )  # The entry may still have their names.
+    # Where a `ref` has just become a plain id, the entry still has the name.
+    ids = (name for link in table.catalog.foreign_keys for name in link.columns)
     passed_over = {*table.key, *old_key, *table.references, *ids, *table.sensitive}
     for name, applied, stored in zip(table.columns, entry.values, found.database or (), strict=True):
         if name not in passed_over and applied is not UNSET and (applied, stored) != (None, None):

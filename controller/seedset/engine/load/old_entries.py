@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, cast
 
+from seedset.api.lines import place
 from seedset.driver_api.contract import Capability
 from seedset.driver_api.schema import Key, Names
 from seedset.engine.load.decoding import DecodedEntry
@@ -30,6 +31,10 @@ class OldEntry:
     """None if the table cannot be asked, because a column of the old key is gone."""
     out_of_scope: bool = False
     """Its row is not part of the table as the spec scopes it now."""
+
+    def name(self, table: BoundTable) -> str:
+        """Return what messages call it."""
+        return place(table.label, self.label)
 
 
 def look_up_old_entries(index: RowIndex, pages: Iterable[DecodedPage]) -> Iterator[OldEntry]:

@@ -13,7 +13,6 @@ it cannot be told which row is meant, the run stops.
 
 from collections.abc import Sequence
 
-from seedset.api.lines import place
 from seedset.engine.load.key_change.claims import AmbiguousError, Claims
 from seedset.engine.load.key_change.ids import RecordedIds
 from seedset.engine.load.key_change.rekeying import mismatch
@@ -39,7 +38,7 @@ def follow_key_change(index: RowIndex, own: Sequence[DecodedPage], offered: Sequ
         try:
             claimed = (is_own or not entry.decoded.history.remembered) and claims.give_to_seed_row(entry)
         except AmbiguousError as error:
-            problems.append(f"{place(index.table.label, entry.label)} {error}")
+            problems.append(f"{entry.name(index.table)} {error}")
             continue
         if claimed and not is_own:
             pages.take(entry.source.page, entry.position)

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Sequence
 
-from seedset.api.lines import place
 from seedset.engine.load.key_change.ids import Evidence, RecordedIds
 from seedset.engine.load.key_change.rekeying import MOST_NAMED, give, recorded_key
 from seedset.engine.load.old_entries import OldEntry
@@ -37,7 +36,7 @@ class Claims:
                 self._without_row[row] = entry
             return False
         elif (other := self._without_row.get(row)) and not entry.in_seed:
-            raise AmbiguousError(f"is {row} in the table, but in the seed that is {self._name(other)}")
+            raise AmbiguousError(f"is {row} in the table, but in the seed that is {other.name(self._table)}")
         else:
             give(self._index, row, entry, unrecorded=row.seed)
         self._given[row] = entry
@@ -73,9 +72,6 @@ class Claims:
     def _by_recorded_key(self, entry: OldEntry) -> Row | None:
         return self._index.find(self._table.key_of(recorded_key(self._table, entry)))
 
-    def _name(self, entry: OldEntry) -> str:
-        return place(self._table.label, entry.label)
-
     def _holders(self, entry: OldEntry) -> list[Row | None]:
         """Return, for each table row that the old key finds, the row of the index that the new key has given it to."""
         return list(map(self._index.holder, self._ids.table_rows(entry)))
@@ -97,7 +93,7 @@ class Claims:
         """Tell whether a seed row has no entry yet. Fail if this entry has as good a claim to it as an earlier one."""
         earlier = self._given.get(row)
         if earlier and bool(earlier.in_seed) == bool(entry.in_seed) and bool(earlier.in_table) == bool(entry.in_table):
-            raise AmbiguousError(f"and {self._name(earlier)} both lead to {row}")
+            raise AmbiguousError(f"and {earlier.name(self._table)} both lead to {row}")
         return row.packed_entry is None
 
     def _is_its_row(self, entry: OldEntry, row: Row) -> bool:

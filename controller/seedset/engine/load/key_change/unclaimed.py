@@ -6,7 +6,6 @@ An entry that could not be told from another row under the new key is released i
 from collections import Counter
 from collections.abc import Collection, Sequence
 
-from seedset.api.lines import place
 from seedset.api.tables import OnRemove
 from seedset.driver_api.schema import Key
 from seedset.engine.load.key_change.ids import Evidence, RecordedIds
@@ -97,7 +96,7 @@ class UnclaimedEntries:
 
     def _row_to_rename(self, entry: OldEntry) -> Row | None:
         """Return the one table row with the entry's old key that is its own, if any. Fail if that cannot be told."""
-        found, name = self._ids.possible_rows(entry), place(self._table.label, entry.label)
+        found, name = self._ids.possible_rows(entry), entry.name(self._table)
         if len(found) > 1:
             raise mismatch(self._table, [f"{name} is renamed, and fits {len(found)} rows of the table"])
         if found and self._ids.evidence(entry, found[0]) is Evidence.DOUBTFUL:
@@ -122,4 +121,4 @@ class UnclaimedEntries:
 
     def _warn(self, entry: OldEntry, words: str) -> None:
         if not entry.decoded.history.remembered:
-            self._index.warnings.append(f"{place(self._table.label, entry.label)} {words}")
+            self._index.warnings.append(f"{entry.name(self._table)} {words}")
